@@ -1,0 +1,3 @@
+from commintent_spark.cli import run
+
+run()

@@ -1,0 +1,19 @@
+"""New contacts: which strangers each user is likely to address."""
+
+METHODS = {
+    "proximity": "proximity.Proximity",
+    "random": "baselines.Random",
+    "shortest-distance": "baselines.ShortestDistance",
+    "common-neighbors": "baselines.CommonNeighbours",
+    "shared-vocabulary": "baselines.SharedVocabulary",
+    "adamic-adar": "baselines.AdamicAdar",
+    "katz": "baselines.Katz",
+    "jaccard": "baselines.Jaccard",
+    "preferential-attachment": "baselines.PreferentialAttachment",
+    "popular": "baselines.Popular",
+    "active": "baselines.Active",
+    "pagerank": "baselines.PageRank",
+}
+"""Each method's class, by name, so that ``--help`` imports none of them."""
+
+DEFAULT_METHOD = "proximity"

@@ -1,0 +1,115 @@
+"""The eleven baselines. ``kernels/network.py`` has the formulas of those that use the graph."""
+
+import numpy as np
+import pandas as pd
+
+from commintent_spark.contacts import reasons
+from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.snapshot import Snapshot
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse
+from commintent_spark.wording import counted
+
+
+class ByMutualContacts(Method):
+    """A method whose best reason is the contacts that the two share."""
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return reasons.joined(reasons.mutual_contacts(snapshot, pairs), otherwise="linked to you through other people")
+
+
+class CommonNeighbours(ByMutualContacts):
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return Scores(snapshot.network.common_neighbours(users))
+
+
+class Jaccard(ByMutualContacts):
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return Scores(snapshot.network.jaccard(users))
+
+
+class AdamicAdar(ByMutualContacts):
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return Scores(snapshot.network.adamic_adar(users))
+
+
+class Katz(ByMutualContacts):
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        options = self.settings.baselines
+        return Scores(snapshot.network.katz(users, options.katz_beta, options.katz_steps))
+
+
+class PageRank(ByMutualContacts):
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        options = self.settings.baselines
+        return Scores(snapshot.network.pagerank(users, options.pagerank_damping, options.pagerank_steps))
+
+
+class ShortestDistance(Method):
+    """1 / hops."""
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return Scores(inverse(snapshot.network.hops(users)))
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return [f"{counted(round(1 / score), 'step')} from you" for score in pairs.pick(scores.total)]
+
+
+class PreferentialAttachment(Method):
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return Scores(snapshot.network.preferential_attachment(users))
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return [f"has {counted(degree, 'contact')}" for degree in snapshot.network.degrees("both")[pairs.candidates]]
+
+
+class SharedVocabulary(Method):
+    """The cosine of two users' hashtag counts (Chelmis and Prasanna, Eq. 11)."""
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return Scores((snapshot.tag_profiles @ snapshot.tag_profiles[users].T).T.toarray(order="C"))
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return reasons.shared_tag(snapshot, pairs)
+
+
+class Popular(Method):
+    """How many distinct people addressed the candidate lately."""
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return _same_for_all(snapshot.popularity, wanted)
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return reasons.popularity(snapshot, pairs.candidates)
+
+
+class Active(Method):
+    """How many posts and messages the candidate sent lately."""
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return _same_for_all(snapshot.recently_sent, wanted)
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return [
+            f"sent {counted(int(np.ceil(sent)), 'message')}{reasons.lately(snapshot)}"
+            for sent in pairs.pick(scores.total)
+        ]
+
+
+class Random(Method):
+    """Uniform in (0, 1], fixed by the seed and the user's id."""
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        keys = pd.util.hash_array(snapshot.ids.take(users).to_numpy(zero_copy_only=False))
+        return Scores(
+            1
+            - np.array(
+                [np.random.default_rng([self.settings.seed, key]).random(len(snapshot)) for key in keys.tolist()]
+            )
+        )
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        return ["chosen at random"] * len(pairs.rows)
+
+
+def _same_for_all(values: Ints | Floats, wanted: Mask) -> Scores:
+    return Scores(np.broadcast_to(values.astype(float), wanted.shape))

@@ -1,0 +1,123 @@
+"""What Spark works out once about a community, for every method to share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from commintent_spark.contacts.snapshot import SnapshotFiles
+from commintent_spark.errors import UserError
+from commintent_spark.graph.contacts import age_in_days, contact_edges, graph_of, is_contact, neighbours
+from commintent_spark.kernels.arrays import Ints
+from commintent_spark.progress import log, step
+from commintent_spark.readers.dataset import Dataset
+from commintent_spark.scratch import reopen
+from commintent_spark.settings import Settings
+from commintent_spark.storage import read_parquet
+from commintent_spark.wording import counted
+
+MOST_USERS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Community:
+    """The driver's view. A user's *number* is their position in ``roster``."""
+
+    data: Dataset
+    settings: Settings
+    people: DataFrame
+    edges: DataFrame
+    files: SnapshotFiles
+    roster: pa.Table
+    """``user``, ``name``, ``posts`` and ``text_bytes``, sorted by id."""
+
+    @classmethod
+    def build(cls, data: Dataset, settings: Settings) -> "Community":
+        recent_days = settings.baselines.recent_days
+        with step(data.records.sparkSession, "Building the contact graph"):
+            people = _people(data, recent_days)
+            people_file = data.scratch.save(people, "people")
+            roster = read_parquet(people_file, ["user", "name", "posts", "text_bytes"]).sort_by("user").combine_chunks()
+            if len(roster) < 2:
+                raise UserError(
+                    "The input has only one user, so there is nobody to recommend. Check the author column and filters."
+                )
+            if len(roster) > MOST_USERS:
+                raise UserError(
+                    f"The input has {len(roster):,} users, and the limit is {MOST_USERS:,}. Narrow it with --since."
+                )
+            edges = data.scratch.materialise(contact_edges(data, recent_days), "edges")
+            lists = neighbours(graph_of(edges), recent_days)
+            neighbours_file = data.scratch.save(lists.select("id", "ties.*"), "neighbours")
+            lists.unpersist()
+        edge_count = read_parquet(neighbours_file, ["in_degree"])["in_degree"].to_numpy().sum()
+        log.info("  %s, %s", counted(len(roster), "user"), counted(edge_count, "edge"))
+        if not edge_count:
+            log.warning("Nobody replies to or mentions anyone in this input, so the network adds nothing to any score.")
+        files = SnapshotFiles(people_file, neighbours_file, settings.graph, recent_days, data.audit.latest is not None)
+        return cls(data, settings, reopen(people_file, like=people), edges, files, roster)
+
+    @property
+    def spark(self) -> SparkSession:
+        return self.people.sparkSession
+
+    @property
+    def ids(self) -> pa.Array:
+        return self.roster["user"].chunk(0)
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self.roster["name"].null_count < len(self.roster))
+
+    @cached_property
+    def post_counts(self) -> Ints:
+        return self.roster["posts"].to_numpy()
+
+    def busiest_first(self, users: Ints) -> Ints:
+        return users[np.argsort(-self.post_counts[users], kind="stable")]
+
+    def frame_of(self, users: Ints, **columns: Ints) -> DataFrame:
+        """``user string, number int`` and more integer columns, for these users."""
+        numbers = {name: pa.array(column, pa.int32()) for name, column in {"number": users, **columns}.items()}
+        return self.spark.createDataFrame(pa.table({"user": self.ids.take(users), **numbers}))
+
+
+def _people(data: Dataset, recent_days: float) -> DataFrame:
+    """A row for everyone whom any table names, with their activity and the groups and tags that they use."""
+    # Each record gives a sighting of each person in it, and one more for its group and each of its tags.
+    sightings = F.expr("""concat(
+        array(struct(coalesce(author, src, user) AS who, 'own' AS facet, CAST(NULL AS string) AS label)),
+        transform(array_compact(concat(array(reply_to_user, dst), coalesce(mentions, array()))),
+                  other -> struct(other AS who, 'seen' AS facet, CAST(NULL AS string) AS label)),
+        transform(array_compact(array(`group`)), label -> struct(author AS who, 'group' AS facet, label)),
+        transform(array_distinct(transform(coalesce(hashtags, array()), tag -> lower(tag))),
+                  label -> struct(author AS who, 'tag' AS facet, label)))""")
+    sent = F.when(F.col("table") == "posts", 1.0).when(is_contact(), F.col("weight"))
+    rows = data.records.where("rejected IS NULL").select(
+        F.inline(sightings),
+        "name",
+        F.expr("table = 'posts' AS is_post"),
+        F.expr("octet_length(text) AS text_bytes"),
+        F.expr("is_bot OR is_guest OR NOT active AS barred"),
+        F.when(F.lit(data.audit.latest is None) | (age_in_days(data) < recent_days), sent).alias("recently_sent"),
+    )
+    by_label = rows.groupBy(F.col("who").alias("user"), "facet", "label").agg(
+        F.expr("count_if(is_post) AS posts"),
+        *(F.expr(f"sum({name}) AS {name}") for name in ("text_bytes", "recently_sent")),
+        *(F.expr(f"max({name}) AS {name}") for name in ("name", "barred")),
+    )
+    return by_label.groupBy("user").agg(
+        F.expr("max(name) AS name"),
+        F.expr("coalesce(max(barred), false) AS barred"),
+        *(
+            F.expr(f"coalesce(sum({name}) FILTER (WHERE facet = 'own'), 0) AS {name}")
+            for name in ("posts", "text_bytes", "recently_sent")
+        ),
+        *(
+            F.expr(f"collect_list(struct(label, posts)) FILTER (WHERE facet = '{name}') AS {name}s")
+            for name in ("group", "tag")
+        ),
+    )

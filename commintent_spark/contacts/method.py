@@ -1,0 +1,78 @@
+"""The interface of every method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar
+
+from commintent_spark.contacts import METHODS
+from commintent_spark.contacts.snapshot import Snapshot
+from commintent_spark.errors import UserError, did_you_mean
+from commintent_spark.kernels.arrays import Floats, Ints, Mask
+from commintent_spark.settings import Settings
+
+if TYPE_CHECKING:
+    from commintent_spark.contacts.community import Community
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Some users by everyone. A score of 0 says that the method knows nothing for the pair."""
+
+    total: Floats
+    parts: dict[str, Floats] = field(default_factory=dict)
+    """One for each of the method's ``columns``."""
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Chosen cells of :class:`Scores`, to be explained."""
+
+    batch: Ints
+    """The users who were scored."""
+    rows: Ints
+    candidates: Ints
+
+    @property
+    def users(self) -> Ints:
+        return self.batch[self.rows]
+
+    def pick(self, table: Floats) -> Floats:
+        return table[self.rows, self.candidates]
+
+
+class Method(ABC):
+    """Made and prepared on the driver, then sent to executors to score and explain."""
+
+    columns: ClassVar[tuple[str, ...]] = ()
+    """Parts of the score that are written beside it."""
+    reads_posts: ClassVar[bool] = False
+    """Whether a user's cost grows with their posts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @property
+    def max_distance(self) -> int | None:
+        """Nobody further away is listed."""
+        return None
+
+    def prepare(self, community: "Community", users: Ints, strangers_only: bool) -> None:  # noqa: B027
+        """Run whatever Spark jobs the scoring of these users needs."""
+
+    @abstractmethod
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        """Score ``users`` (ascending) against everyone. Only the ``wanted`` cells need be right."""
+
+    @abstractmethod
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        """A short sentence that is true of each pair. Each scored above 0."""
+
+
+def method_named(name: str, settings: Settings) -> Method:
+    if name not in METHODS:
+        raise UserError(
+            f"There is no method {name!r}.{did_you_mean(name, METHODS)} The methods are {', '.join(METHODS)}."
+        )
+    module, _, kind = METHODS[name].partition(".")
+    return getattr(import_module(f"{__package__}.{module}"), kind)(settings)

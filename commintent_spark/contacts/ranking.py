@@ -1,0 +1,180 @@
+"""Running a method on Spark: each user's best strangers, or the scores of given pairs.
+
+A task takes a group of users and scores a few at a time against everyone, so no pair is ever shuffled.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from commintent_spark.contacts import reasons
+from commintent_spark.contacts.community import Community
+from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.snapshot import Snapshot, load_snapshot
+from commintent_spark.graph.hops import within_hops
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, positions
+from commintent_spark.kernels.top import DECIMALS, top_lists
+from commintent_spark.progress import step
+from commintent_spark.storage import Location, read_parquet
+from commintent_spark.tasks import run_tasks
+
+_CELLS_AT_ONCE = 4_000_000
+_NO_EVIDENCE = "this method finds nothing that links you"
+
+
+def rank_strangers(community: Community, method: Method, users: Ints, top: int, exclude: DataFrame | None) -> DataFrame:
+    """The ``top`` strangers of each of ``users``, less the pairs in ``exclude``.
+
+    Returns:
+        ``user, candidate, rank, score, reason``, the method's own columns, and display names if any are known.
+    """
+    plan = _Plan.of(community, method, users)
+    excluded = [] if exclude is None else [plan.distribute(exclude, "excluded")]
+    reach = _reach(community, plan, method.max_distance) if method.max_distance else None
+    method.prepare(community, users, strangers_only=True)
+
+    def rank(snapshot: Snapshot, batch: Ints, inputs: list[pa.Table | None]) -> dict[str, object]:
+        eligible = snapshot.strangers(batch)
+        for pairs in inputs[: len(excluded)]:
+            eligible &= ~_pairs_as_mask(pairs, batch, snapshot)
+        if reach is not None:
+            eligible &= _bitmaps_as_mask(inputs[len(excluded) :], batch, len(snapshot))
+        scores = method.score(snapshot, batch, eligible)
+        lists = top_lists(scores.total, eligible, top, snapshot.most_popular_first)
+        pairs = Pairs(batch, lists.rows, lists.candidates)
+        fillers = reasons.filler(snapshot, lists.candidates[lists.scores <= 0])
+        return _describe(method, snapshot, scores, pairs, lists.scores, fillers) | {"rank": lists.ranks}
+
+    with step(community.spark, "Ranking strangers"):
+        return plan.run(rank, excluded + (reach or []), _schema(community, method, ranked=True))
+
+
+def score_given_pairs(community: Community, method: Method, pairs: DataFrame) -> DataFrame:
+    """Score each distinct ``user, candidate``, acquainted or not. Pairs with an unknown person are left out."""
+    asked = pa.array([row.user for row in pairs.select("user").distinct().collect()], pa.string())
+    users = np.flatnonzero(positions(community.ids, asked) >= 0)
+    plan = _Plan.of(community, method, users)
+    given = plan.distribute(pairs, "given")
+    method.prepare(community, users, strangers_only=False)
+
+    def score(snapshot: Snapshot, batch: Ints, inputs: list[pa.Table | None]) -> dict[str, object]:
+        wanted = _pairs_as_mask(inputs[0], batch, snapshot)
+        scores = method.score(snapshot, batch, wanted)
+        cells = Pairs(batch, *wanted.nonzero())
+        values = cells.pick(scores.total).round(DECIMALS)
+        return _describe(method, snapshot, scores, cells, values, [_NO_EVIDENCE] * np.count_nonzero(values <= 0))
+
+    with step(community.spark, "Scoring pairs"):
+        return plan.run(score, [given], _schema(community, method, ranked=False))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """Which users each task takes. The data fixes it, not the size of the cluster."""
+
+    community: Community
+    tasks: list[Ints]
+
+    @classmethod
+    def of(cls, community: Community, method: Method, users: Ints) -> "_Plan":
+        engine = community.settings.engine
+        users = community.busiest_first(users)
+        loads = np.full(len(users), 1 / engine.task_users)
+        if method.reads_posts:
+            posts = community.post_counts[users]
+            # A user with more posts than a task takes was compared beforehand, in slices.
+            loads = np.maximum(loads, np.where(posts > engine.task_posts, 0, posts / engine.task_posts))
+        task_of = (np.cumsum(loads) - loads / 2).astype(int)
+        return cls(community, [np.sort(task) for task in np.split(users, np.flatnonzero(np.diff(task_of)) + 1)])
+
+    def distribute(self, rows: DataFrame, name: str) -> Location:
+        """Save rows that have a ``user``, so that each task can read its own."""
+        sizes = [len(task) for task in self.tasks]
+        owners = self.community.frame_of(np.concatenate(self.tasks), task=np.repeat(np.arange(len(sizes)), sizes))
+        assigned = rows.join(F.broadcast(owners), "user", how="inner").drop("user")
+        return self.community.data.scratch.save(assigned.repartition("task"), name, partition_by="task")
+
+    def run(
+        self,
+        work: Callable[[Snapshot, Ints, list[pa.Table | None]], dict[str, object]],
+        inputs: list[Location],
+        schema: pa.Schema,
+    ) -> DataFrame:
+        files = self.community.files
+
+        def run_task(task: tuple[int, Ints]) -> Iterator[pa.RecordBatch]:
+            number, users = task
+            snapshot = load_snapshot(files)
+            places = (place / f"task={number}" for place in inputs)
+            tables = [read_parquet(place) if place.exists() else None for place in places]
+            at_once = max(_CELLS_AT_ONCE // len(snapshot), 1)
+            for start in range(0, len(users), at_once):
+                columns = work(snapshot, users[start : start + at_once], tables)
+                yield pa.record_batch([columns[name] for name in schema.names], schema)
+
+        results = run_tasks(self.community.spark, list(enumerate(self.tasks)), run_task, schema)
+        return self.community.data.scratch.materialise(results, "contacts")
+
+
+def _reach(community: Community, plan: _Plan, hops: int) -> list[Location]:
+    with step(community.spark, f"Finding who is within {hops} hops"):
+        size = len(community.ids)
+        bitmaps = within_hops(
+            community.edges, community.frame_of(np.arange(size)), size, hops, community.settings.graph.direction
+        )
+        return [plan.distribute(block.where("reached IS NOT NULL"), "reach") for block in bitmaps]
+
+
+def _rows_of(table: pa.Table, batch: Ints) -> tuple[pa.Table, Ints]:
+    own = table.filter(pc.is_in(table["number"], pa.array(batch, pa.int32())))
+    return own, np.searchsorted(batch, own["number"].to_numpy())
+
+
+def _pairs_as_mask(pairs: pa.Table | None, batch: Ints, snapshot: Snapshot) -> Mask:
+    cells = np.zeros((len(batch), len(snapshot)), bool)
+    if pairs is not None:
+        own, rows = _rows_of(pairs, batch)
+        candidates = positions(own["candidate"], snapshot.ids)
+        cells[rows[candidates >= 0], candidates[candidates >= 0]] = True
+    return cells
+
+
+def _bitmaps_as_mask(blocks: list[pa.Table | None], batch: Ints, size: int) -> Mask:
+    cells = np.zeros((len(batch), size), bool)
+    for own, rows in (_rows_of(block, batch) for block in blocks if block is not None):
+        for row, first, bitmap in zip(rows, own["first"].to_pylist(), own["reached"].to_pylist(), strict=True):
+            cells[row, first + np.flatnonzero(np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little"))] = True
+    return cells
+
+
+def _describe(
+    method: Method, snapshot: Snapshot, scores: Scores, pairs: Pairs, values: Floats, unscored_reasons: list[str]
+) -> dict[str, object]:
+    scored = values > 0
+    why = np.empty(len(values), object)
+    why[scored] = method.explain(snapshot, scores, Pairs(pairs.batch, pairs.rows[scored], pairs.candidates[scored]))
+    why[~scored] = unscored_reasons
+    return {
+        "user": snapshot.ids.take(pairs.users),
+        "candidate": snapshot.ids.take(pairs.candidates),
+        "score": values,
+        "reason": why,
+        "user_name": snapshot.names.take(pairs.users),
+        "candidate_name": snapshot.names.take(pairs.candidates),
+        **{name: pairs.pick(part).round(DECIMALS) for name, part in scores.parts.items()},
+    }
+
+
+def _schema(community: Community, method: Method, ranked: bool) -> pa.Schema:
+    return pa.schema(
+        {"user": pa.string(), "candidate": pa.string()}
+        | ({"rank": pa.int32()} if ranked else {})
+        | {"score": pa.float64(), "reason": pa.string()}
+        | dict.fromkeys(method.columns, pa.float64())
+        | dict.fromkeys(("user_name", "candidate_name") if community.has_names else (), pa.string())
+    )

@@ -1,0 +1,1 @@
+"""The contact graph, on GraphFrames."""

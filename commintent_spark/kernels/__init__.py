@@ -1,0 +1,1 @@
+"""Inner loops: arrays in, arrays out. Nothing here imports Spark."""

@@ -1,0 +1,52 @@
+"""Array types and conversions that the kernels share."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+def positions(values: pa.Array | pa.ChunkedArray, among: pa.Array) -> Ints:
+    """Where each value stands in ``among``, or -1."""
+    return pc.index_in(values, value_set=among).fill_null(-1).to_numpy()
+
+
+def lists_as_matrix(
+    lists: pa.Array | pa.ChunkedArray, columns: Ints, width: int, values: Floats | None = None
+) -> csr_array:
+    """One row for each list, with ``values`` (or ones) at ``columns``. Repeats add up.
+
+    ``columns`` and ``values`` run over the flattened lists.
+    """
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    rows = np.repeat(np.arange(len(lists), dtype=np.int32), lengths)
+    values = np.ones(len(rows), np.float32) if values is None else values
+    return csr_array((values, (rows, columns)), shape=(len(lists), width))
+
+
+def row_sizes(matrix: csr_array) -> Ints:
+    """The number of stored entries in each row."""
+    return np.diff(matrix.indptr)
+
+
+def scale_rows(matrix: csr_array, factors: Floats) -> csr_array:
+    """The matrix with each row multiplied by its factor."""
+    values = matrix.data * np.repeat(factors, row_sizes(matrix)).astype(matrix.dtype)
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def inverse(values: Ints | Floats) -> Floats:
+    """1 / value, and 0 for 0."""
+    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
+
+
+def unit_rows(matrix: csr_array) -> csr_array:
+    """Rows scaled to length 1, so that their dot products are cosines."""
+    return scale_rows(matrix, inverse(np.sqrt(matrix.power(2).sum(axis=1))))

@@ -1,0 +1,210 @@
+"""The ``--out`` folder.
+
+Everything is first written to a staging folder, whose ``run.json`` comes last and marks it complete. Files are
+then moved over their namesakes one by one, which needs no rename of folders. A run that dies before the mark
+leaves the earlier output untouched. If it dies during the moves, the next command finishes them.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, StringType, StructField, TimestampType
+
+from commintent_spark import __version__
+from commintent_spark.errors import UserError
+from commintent_spark.settings import OutputSettings, Settings
+from commintent_spark.storage import Location
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+WORK_FOLDER = ".commintent"
+_ROWS_PER_FILE = 5_000_000
+_CATALOG_MARK = "Written by commintent"
+# These can hold credentials, or the names of people, private groups or files.
+_UNRECORDED: dict[str, Any] = {
+    "spark": True,
+    "engine": {"scratch"},
+    "privacy": {"opt_out", "opt_out_file", "exclude_groups"},
+}
+
+
+@dataclass
+class Staging:
+    """What one run has written so far."""
+
+    folder: Location
+    options: OutputSettings
+    facts: dict[str, Any] = field(default_factory=dict)
+    """More for ``run.json``."""
+    outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    tables: dict[str, DataFrame] = field(default_factory=dict)
+
+    def write_table(self, name: str, table: DataFrame, rows: int, order: tuple[str, ...] = (), **facts: object) -> None:
+        """Write about ``rows`` rows in few files. A table in one file is replaced in one step."""
+        files = rows // _ROWS_PER_FILE + 1
+        shaped = table.repartitionByRange(files, *order) if order and files > 1 else table.repartition(files)
+        shaped = shaped.sortWithinPartitions(*order) if order else shaped
+        written = self.folder / f"_{name}"
+        if self.options.format == "csv":
+            writer = shaped.select(*map(_as_csv_cell, table.schema)).write
+            writer.csv(
+                written.spark_uri,
+                header=True,
+                escape='"',
+                ignoreLeadingWhiteSpace=False,
+                ignoreTrailingWhiteSpace=False,
+            )
+        else:
+            shaped.write.parquet(written.spark_uri)
+        parts = [part for part in written.files() if part.startswith("part-")]
+        names = [f"{name}/part-{number:05}.{self.options.format}" for number in range(len(parts))]
+        for part, final in zip(parts, names, strict=True):
+            (written / part).move_to(self.folder / final)
+        self.outputs[name], self.tables[name] = {"files": names, **facts}, table
+
+    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        (self.folder / name).write_text(json.dumps(content, indent=2) + "\n")
+        self.outputs[name] = {"files": [name]}
+
+
+class OutputFolder:
+    """A folder that is new, empty, or ours. It touches only the files that its ``run.json`` lists."""
+
+    def __init__(self, place: Location, names: tuple[str, ...]) -> None:
+        """Check that the tables and files called ``names`` may be written."""
+        self.place = place
+        if place.is_file():
+            raise UserError(f"--out {place} is a file. Name a new or empty folder.")
+        finish_interrupted_run(place)
+        manifest = _read_manifest(place)
+        self.earlier: dict[str, dict[str, Any]] = manifest["outputs"] if manifest else {}
+        ours = _files_of(self.earlier)
+        if manifest:
+            present = (
+                f"{name}/{file}" for name in names if not (place / name).is_file() for file in (place / name).files()
+            )
+            present_files = [*present, *(name for name in names if (place / name).is_file())]
+        else:
+            present_files = place.children()
+        foreign = [file for file in present_files if file not in ours and not file.rpartition("/")[2].startswith(".")]
+        if foreign:
+            raise UserError(
+                f"--out {place} holds files that commintent did not write, such as {foreign[0]}. Name a new or empty folder, or move them."
+            )
+        try:
+            self._make_work_folder()
+        except OSError as error:
+            raise UserError(f"--out {place} cannot be written ({error}). Name another folder.") from None
+
+    @property
+    def work_folder(self) -> Location:
+        return self.place / WORK_FOLDER
+
+    def tidy(self) -> None:
+        """Remove the work folder, and the folder itself, if they are empty."""
+        for folder in (self.work_folder, self.place) if self._is_new else (self.work_folder,):
+            if not folder.children():
+                folder.delete()
+
+    @contextmanager
+    def replace(self, command: str, settings: Settings) -> Iterator[Staging]:
+        """Stage some outputs, and publish them if the block succeeds."""
+        staging = Staging(self.work_folder / f"staging-{uuid4().hex}", settings.output)
+        try:
+            yield staging
+            if settings.output.catalog:
+                _copy_to_catalog(staging.tables, settings.output.catalog)
+        except BaseException:
+            staging.folder.delete()
+            raise
+        manifest = {
+            "product": "commintent",
+            "version": __version__,
+            "format_version": FORMAT_VERSION,
+            "command": command,
+            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            **staging.facts,
+            "settings": settings.model_dump(mode="json", exclude=_UNRECORDED),
+            "outputs": self.earlier | staging.outputs,
+        }
+        (staging.folder / "mark").write_text(json.dumps(manifest, indent=2) + "\n")
+        (staging.folder / "mark").move_to(staging.folder / MANIFEST)
+        _publish(staging.folder, self.place)
+
+    def _make_work_folder(self) -> None:
+        self._is_new = not self.place.exists()
+        self.place.filesystem.create_dir(self.work_folder.path)
+
+
+def finish_interrupted_run(place: Location) -> None:
+    """Complete the moves of a run that died while publishing into this folder."""
+    for name in [] if place.is_file() else (place / WORK_FOLDER).children():
+        if (place / WORK_FOLDER / name / MANIFEST).exists():
+            _publish(place / WORK_FOLDER / name, place)
+
+
+def _publish(staged: Location, place: Location) -> None:
+    """Safe to repeat from any point."""
+    new, old = (_files_of((_read_manifest(folder) or {}).get("outputs", {})) for folder in (staged, place))
+    for file in sorted(new):
+        if (staged / file).exists():
+            (staged / file).move_to(place / file)
+    for file in old - new:
+        if (place / file).is_file():
+            (place / file).delete()
+    (staged / MANIFEST).move_to(place / MANIFEST)
+    staged.delete()
+
+
+def _read_manifest(place: Location) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((place / MANIFEST).read_text())
+    except ValueError:
+        return None
+    if not isinstance(manifest, dict) or manifest.get("product") != "commintent":
+        return None
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{place} was written by a newer commintent ({manifest['version']}). Upgrade, or use another folder."
+        )
+    return manifest
+
+
+def _files_of(outputs: Mapping[str, Mapping[str, Any]]) -> set[str]:
+    return {file for output in outputs.values() for file in output["files"] if ".." not in file.split("/")}
+
+
+def _as_csv_cell(column: StructField) -> Column:
+    value = F.col(column.name)
+    if isinstance(column.dataType, ArrayType):
+        value = F.to_json(value)
+    elif isinstance(column.dataType, TimestampType):
+        value = F.date_format(value, "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX")
+    elif isinstance(column.dataType, StringType):
+        # A spreadsheet would run a cell that starts with one of these. Our reader takes the apostrophe off again.
+        value = F.regexp_replace(value, r"\A(?!-\d+\z)(?='*[=+\-@\t\r])", "'")
+    return value.alias(column.name)
+
+
+def _copy_to_catalog(tables: Mapping[str, DataFrame], schema: str) -> None:
+    for name, table in tables.items():
+        catalog = table.sparkSession.catalog
+        if not catalog.databaseExists(schema):
+            raise UserError(f"output.catalog: there is no schema {schema}. Create it first.")
+        if (
+            catalog.tableExists(f"{schema}.{name}")
+            and catalog.getTable(f"{schema}.{name}").description != _CATALOG_MARK
+        ):
+            raise UserError(
+                f"The table {schema}.{name} exists, and commintent did not write it. Choose another output.catalog."
+            )
+    for name, table in tables.items():
+        table.write.saveAsTable(f"{schema}.{name}", mode="overwrite")
+        table.sparkSession.sql(f"COMMENT ON TABLE {schema}.{name} IS '{_CATALOG_MARK}'")

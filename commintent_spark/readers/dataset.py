@@ -1,0 +1,121 @@
+"""A community's four clean tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from commintent_spark.errors import UserError
+from commintent_spark.progress import log, step
+from commintent_spark.readers import copies, names, opt_outs
+from commintent_spark.readers.audit import Audit, Tally
+from commintent_spark.readers.discovery import Inputs
+from commintent_spark.readers.records import frame_records, read_records
+from commintent_spark.readers.schema import FOLLOWS, INTERACTIONS, PAIRS, POSTS, TABLES, USERS, Dropped, Table
+from commintent_spark.scratch import Scratch
+from commintent_spark.settings import Settings
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What is left after cleaning, merging and the privacy rules. The DataFrames last until Python exits."""
+
+    records: DataFrame
+    """The kept and the rejected rows of every table."""
+    audit: Audit
+    settings: Settings
+    """Those that it was read with."""
+    scratch: Scratch
+
+    @property
+    def posts(self) -> DataFrame:
+        order = ("post_id", *(name for name in POSTS.columns if name != "post_id"))
+        return self._kept(POSTS).select(*order)
+
+    @property
+    def interactions(self) -> DataFrame:
+        return self._kept(INTERACTIONS).select(*INTERACTIONS.columns)
+
+    @property
+    def users(self) -> DataFrame:
+        return self._kept(USERS).select(*USERS.columns)
+
+    @property
+    def follows(self) -> DataFrame:
+        return self._kept(FOLLOWS).select(*FOLLOWS.columns)
+
+    @property
+    def rejected(self) -> DataFrame:
+        """``table, file, row, reason``, and none of the row's content."""
+        rejected = self.records.where("rejected IS NOT NULL")
+        return rejected.selectExpr("table", "substring_index(file, '/', -2) AS file", "row", "rejected AS reason")
+
+    def close(self) -> None:
+        """Free the scratch space now. This dataset, and results made from it, can no longer be read."""
+        self.scratch.folder.delete()
+
+    def _kept(self, table: Table) -> DataFrame:
+        return self.records.where(f"table = '{table.name}' AND rejected IS NULL")
+
+
+def dataset_from_inputs(spark: SparkSession, inputs: Inputs, settings: Settings, scratch: Scratch) -> Dataset:
+    return _assemble(read_records(spark, inputs, (POSTS, INTERACTIONS), settings), settings, scratch)
+
+
+def dataset_from_frames(frames: Mapping[str, DataFrame], settings: Settings, scratch: Scratch) -> Dataset:
+    records = [frame_records(frame, TABLES[name], settings, f"the {name} DataFrame") for name, frame in frames.items()]
+    return _assemble(reduce(DataFrame.unionByName, records), settings, scratch)
+
+
+def read_pairs(
+    spark: SparkSession, sources: Sequence[DataFrame | Inputs], settings: Settings, scratch: Scratch
+) -> DataFrame:
+    """``user string, candidate string``. No row may be lost, since a dismissed pair would come back."""
+    records = [
+        read_records(spark, source, (PAIRS,), settings)
+        if isinstance(source, Inputs)
+        else frame_records(source, PAIRS, settings, "the DataFrame of pairs")
+        for source in sources
+    ]
+    saved = scratch.materialise(reduce(DataFrame.unionByName, records), "pairs")
+    Tally(saved).check(0, "Correct or remove those rows.")
+    return saved.where("dropped IS NULL").select(*PAIRS.columns)
+
+
+def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
+    opt_out_names = opt_outs.listed_names(settings.privacy)
+    with step(raw.sparkSession, "Reading the input"):
+        records = counted = scratch.materialise(raw, "records")
+        tally = Tally(records)
+        tally.check(
+            settings.input.max_rejected_share, "Correct them, or skip them with --set input.max_rejected_share=1."
+        )
+        if settings.privacy.exclude_groups and not any(
+            Dropped.EXCLUDED_GROUP in t.dropped for t in tally.audit().tables.values()
+        ):
+            log.warning("No post is in a group of privacy.exclude_groups. Check the spelling.")
+
+        # Each of these rewrites every record, so it runs only if it has work.
+        unmatched = 0
+        if copies.has_copies(records):
+            copies.refuse_reused_ids(records)
+            records = scratch.materialise(copies.merge_copies(records), "merged")
+        if tally.total("needing_parents"):
+            records = scratch.materialise(names.with_parent_authors(records), "replies")
+        if tally.total("with_typed_names"):
+            records = scratch.materialise(names.with_typed_mentions(records), "mentions")
+            unmatched = records.where("dropped IS NULL").agg(F.sum("unmatched")).collect()[0][0] or 0
+        if opt_out_names or tally.total("opted_out"):
+            records = scratch.materialise(opt_outs.without_opt_outs(records, opt_out_names), "consenting")
+        audit = (tally if records is counted else Tally(records)).audit()
+        audit.unmatched_names = unmatched
+
+    if not any(table.kept for table in audit.tables.values()):
+        raise UserError(
+            f"No rows are left to work with ({audit or 'the input has a header but no rows'}). Check the input and settings."
+        )
+    for line in str(audit).splitlines():
+        log.info("  %s", line)
+    return Dataset(records.where("dropped IS NULL"), audit, settings, scratch)

@@ -1,0 +1,69 @@
+"""Who is meant: names matched to ids, and replies to their parents' authors."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from commintent_spark.readers.schema import Dropped
+
+_VISIBLE = f"rejected IS NULL AND (dropped IS NULL OR dropped = '{Dropped.TOO_EARLY.value}')"
+
+
+def directory(records: DataFrame) -> DataFrame:
+    """Everyone whom a visible record names: ``user string, name string``."""
+    people = records.where(_VISIBLE).selectExpr(
+        "explode(concat(array(author, reply_to_user, src, dst, user), coalesce(mentions, array()))) AS user", "name"
+    )
+    return people.where("user IS NOT NULL").groupBy("user").agg(F.max("name").alias("name"))
+
+
+def with_matches(spelled: DataFrame, people: DataFrame) -> DataFrame:
+    """Add ``matches array<string>``: the id equal to ``spelling``, else those whose id or name is, ignoring case."""
+    exact = people.selectExpr("user AS spelling", "array(user) AS exact")
+    spellings = people.selectExpr("user", "explode(array(lower(user), lower(name))) AS folded").where(
+        "folded IS NOT NULL"
+    )
+    loose = spellings.groupBy("folded").agg(F.expr("sort_array(collect_set(user)) AS loose"))
+    joined = spelled.join(exact, "spelling", how="left").join(loose, F.lower("spelling") == loose.folded, how="left")
+    return joined.select(*spelled.columns, F.expr("coalesce(exact, loose, array()) AS matches"))
+
+
+def look_up(names: Sequence[str], people: DataFrame) -> dict[str, list[str]]:
+    """The ids that each of a user's names could mean. A leading @ is optional."""
+    spellings = sorted({spelling for name in names for spelling in (name, name.removeprefix("@"))})
+    spelled = people.sparkSession.createDataFrame(pa.table({"spelling": pa.array(spellings, pa.string())}))
+    found = {row.spelling: row.matches for row in with_matches(spelled, people).collect()}
+    return {name: found[name] or found[name.removeprefix("@")] for name in names}
+
+
+def with_typed_mentions(records: DataFrame) -> DataFrame:
+    """Turn ``typed_names`` into ``mentions``, and add ``unmatched long``: how many matched no single person."""
+    kept = records.where("dropped IS NULL AND size(typed_names) > 0")
+    typed = kept.selectExpr("post_id", "posexplode(typed_names) AS (number, readings)")
+    readings = typed.selectExpr("post_id", "number", "explode(readings) AS spelling")
+    longest = (
+        with_matches(readings, directory(records))
+        .groupBy("post_id", "number")
+        .agg(F.expr("max_by(matches, CASE WHEN size(matches) > 0 THEN length(spelling) ELSE 0 END) AS matches"))
+    )
+    found = longest.groupBy("post_id").agg(
+        F.expr("sort_array(collect_set(CASE WHEN size(matches) = 1 THEN matches[0] END)) AS found"),
+        F.expr("count_if(size(matches) != 1) AS unmatched"),
+    )
+    joined = records.join(found, "post_id", how="left")
+    return joined.withColumn("mentions", F.expr("coalesce(array_remove(found, author), mentions)")).drop("found")
+
+
+def with_parent_authors(records: DataFrame) -> DataFrame:
+    """Fill ``reply_to_user`` where the input has no such column. A private parent gives nothing away."""
+    parents = records.where(f"table = 'posts' AND {_VISIBLE}").selectExpr(
+        "post_id AS parent", "author AS parent_author"
+    )
+    # Rows that need no parent join on their own id: a null key would send them all to one task.
+    joined = records.join(
+        parents, F.expr("CASE WHEN needs_parent THEN reply_to_post ELSE key END = parent"), how="left"
+    )
+    derived = F.expr("CASE WHEN needs_parent THEN parent_author ELSE reply_to_user END")
+    return joined.withColumn("reply_to_user", derived).select(records.columns)

@@ -1,0 +1,97 @@
+"""The four tables, and the record that carries a row of any of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import pyarrow as pa
+
+TEXT = pa.string()
+NAMES = pa.list_(TEXT)
+TIME = pa.timestamp("us", "UTC")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+
+POSTS = Table(
+    "posts",
+    ("author", "created_at"),
+    (
+        "post_id",
+        "text",
+        "group",
+        "group_id",
+        "thread_id",
+        "reply_to_post",
+        "reply_to_user",
+        "mentions",
+        "hashtags",
+        "private",
+    ),
+)
+INTERACTIONS = Table("interactions", ("src", "dst"), ("created_at", "kind", "weight", "private"))
+USERS = Table("users", ("user",), ("name", "followers", "is_bot", "is_guest", "active", "opted_out"))
+FOLLOWS = Table("follows", ("src", "dst"))
+TABLES = {table.name: table for table in (POSTS, INTERACTIONS, USERS, FOLLOWS)}
+
+PAIRS = Table("pairs", ("user", "candidate"))
+"""Pairs to exclude or score. They are read like a table, but are no part of a dataset."""
+
+CONTACT_KINDS = ("message", "reply", "mention")
+SIGNAL_KINDS = ("repost", "quote", "reaction")
+
+
+class Dropped(StrEnum):
+    """The stated rules by which a readable row is left out."""
+
+    PRIVATE = "private"
+    DELETED = "deleted"
+    EXCLUDED_GROUP = "in an excluded group"
+    OPTED_OUT = "opted out"
+    TOO_EARLY = "before --since"
+    TOO_LATE = "at or after --until"
+    REPEATED = "repeated"
+    TO_SELF = "to oneself"
+
+
+COLUMN_TYPES = {
+    **dict.fromkeys(
+        ("post_id", "author", "text", "group", "group_id", "thread_id", "reply_to_post", "reply_to_user"), TEXT
+    ),
+    **dict.fromkeys(("src", "dst", "kind", "user", "name", "candidate"), TEXT),
+    **dict.fromkeys(("private", "is_bot", "is_guest", "active", "opted_out"), pa.bool_()),
+    "created_at": TIME,
+    "mentions": NAMES,
+    "hashtags": NAMES,
+    "weight": pa.float64(),
+    "followers": pa.int64(),
+}
+
+RECORD = pa.schema(
+    {
+        "table": TEXT,
+        # Where the row came from. A source is one export: a file, or one job's part files.
+        "source": TEXT,
+        "file": TEXT,
+        "row": pa.int64(),
+        # At most one of these is set: a rule, why the row is unreadable, or why the run must stop.
+        "dropped": TEXT,
+        "rejected": TEXT,
+        "fatal": TEXT,
+        # Copies share a key. Posts that share a key but not an identity are different posts.
+        "key": TEXT,
+        "identity": pa.int64(),
+        # Work left for Spark, where the input has no mentions or reply_to_user column.
+        "typed_names": pa.list_(NAMES),
+        "needs_parent": pa.bool_(),
+        **COLUMN_TYPES,
+    }
+)

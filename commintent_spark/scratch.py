@@ -1,0 +1,55 @@
+"""Intermediate tables, kept where the driver and every executor can read them."""
+
+import atexit
+import tempfile
+from dataclasses import dataclass
+from uuid import uuid4
+
+from pyspark.sql import DataFrame, SparkSession
+
+from commintent_spark.errors import UserError
+from commintent_spark.storage import Location
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A folder of its own, deleted when Python exits."""
+
+    folder: Location
+
+    @classmethod
+    def create(cls, spark: SparkSession, parent: str | Location | None) -> "Scratch":
+        """Under ``parent``, which only a local session may leave out."""
+        if parent is None and not is_local(spark):
+            raise UserError(
+                "On a cluster, set engine.scratch to a folder that the driver and every executor can reach."
+            )
+        if parent is None:
+            folder = Location.of(tempfile.mkdtemp(prefix="commintent-"))
+        else:
+            folder = (Location.of(parent) if isinstance(parent, str) else parent) / f"commintent-{uuid4().hex}"
+        atexit.register(folder.delete)
+        return cls(folder)
+
+    def place(self, name: str) -> Location:
+        """A location that nothing else uses, not even a retried task."""
+        return self.folder / f"{name}-{uuid4().hex[:12]}"
+
+    def save(self, table: DataFrame, name: str, partition_by: str | None = None) -> Location:
+        """Compute a table, for tasks to read with ``read_parquet``."""
+        place = self.place(name)
+        table.write.parquet(place.spark_uri, partitionBy=partition_by)
+        return place
+
+    def materialise(self, table: DataFrame, name: str) -> DataFrame:
+        """Compute a table once. Unlike a cache or local checkpoint, the result outlives an executor."""
+        return reopen(self.save(table, name), like=table)
+
+
+def reopen(place: Location, like: DataFrame) -> DataFrame:
+    """A saved table as a DataFrame. Giving the schema saves Spark a job."""
+    return like.sparkSession.read.schema(like.schema).parquet(place.spark_pattern)
+
+
+def is_local(spark: SparkSession) -> bool:
+    return spark.sparkContext.master.partition("[")[0] == "local"

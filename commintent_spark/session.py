@@ -1,0 +1,141 @@
+"""Finding or starting Spark, and checking that it can run our jobs."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import IO
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkRuntimeError
+from pyspark.sql import SparkSession
+from pyspark.sql.utils import is_remote
+
+from commintent_spark.errors import UserError
+
+OLDEST_JAVA = 17
+_INSTALL_JAVA = (
+    f"Install Java {OLDEST_JAVA} (Debian or Ubuntu: apt install openjdk-17-jre-headless; macOS: brew install --cask "
+    "temurin@17), and point JAVA_HOME at it if it is not first on PATH."
+)
+_CONNECT = (
+    "commintent needs classic Spark, but this is a Spark Connect session. Unset SPARK_REMOTE, "
+    "or on Databricks use a dedicated cluster."
+)
+
+
+def graphframes_package() -> str:
+    """The Maven coordinates that match the installed Python wrapper."""
+    return f"io.graphframes:graphframes-spark4_2.13:{version('graphframes-py')}"
+
+
+def start_spark(properties: Mapping[str, str] | None = None) -> SparkSession:
+    """The active session, the one that spark-submit set up, or a new local one with GraphFrames.
+
+    Args:
+        properties: Spark properties for a new session, such as ``{"spark.driver.memory": "8g"}``.
+    """
+    if is_remote() or "SPARK_REMOTE" in os.environ:
+        raise UserError(_CONNECT)
+    spark = SparkSession.getActiveSession()
+    if spark is None:
+        builder = SparkSession.builder.appName("commintent").config(map=dict(properties or {}))
+        spark = builder.getOrCreate() if "PYSPARK_GATEWAY_PORT" in os.environ else _launch(properties or {})
+    check_session(spark)
+    return spark
+
+
+def check_session(spark: SparkSession) -> None:
+    """Refuse at once a session in which a later step would fail."""
+    if type(spark).__module__.startswith("pyspark.sql.connect"):
+        raise UserError(_CONNECT)
+    try:
+        spark._jvm.Thread.currentThread().getContextClassLoader().loadClass("org.graphframes.GraphFramePythonAPI")  # type: ignore[union-attr]
+    except Py4JJavaError:
+        raise UserError(
+            f"This Spark session has no GraphFrames. Start it with --packages {graphframes_package()} (or "
+            "spark.jars.packages, or --properties-file conf/spark-defaults.conf). On Databricks, install that Maven library."
+        ) from None
+
+
+def check_java() -> None:
+    """Look for Java where Spark's launcher will."""
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    if java is None:
+        raise UserError(
+            f"Spark needs Java, and there is none {f'in JAVA_HOME ({home})' if home else 'on PATH'}. {_INSTALL_JAVA}"
+        )
+    banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
+    found = re.search(r'version "(?:1\.)?(\d+)', banner)
+    if found is None or int(found[1]) < OLDEST_JAVA:
+        state = f"is Java {found[1]}, which is too old for Spark" if found else "does not run"
+        raise UserError(f"{java} {state}. {_INSTALL_JAVA}")
+
+
+def _launch(properties: Mapping[str, str]) -> SparkSession:
+    check_java()
+    # In an environment that is not activated, workers would otherwise use the system's Python.
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    logging.getLogger("SQLQueryContextLogger").disabled = True
+    chosen = {**_local_defaults(), **properties}
+    if "spark.jars" in properties and "spark.jars.packages" not in properties:
+        del chosen["spark.jars.packages"]
+    builder = SparkSession.builder.appName("commintent").config(map=chosen)
+    if "spark.log.level" in properties:
+        return builder.getOrCreate()
+    with tempfile.TemporaryFile() as jvm_log:
+        try:
+            with _output_sent_to(jvm_log):
+                return builder.getOrCreate()
+        except (PySparkRuntimeError, Py4JJavaError) as error:
+            jvm_log.seek(0)
+            raise UserError(_why_not_started(jvm_log.read().decode(errors="replace"), error)) from None
+
+
+def _local_defaults() -> dict[str, str]:
+    cores = os.cpu_count() or 1
+    return {
+        "spark.jars.packages": graphframes_package(),
+        "spark.driver.memory": f"{max(2, cores // 2)}g",
+        "spark.driver.extraJavaOptions": os.environ.get("JOPT", "-XX:+UseParallelGC"),
+        "spark.sql.shuffle.partitions": str(2 * cores),
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+    }
+
+
+@contextmanager
+def _output_sent_to(file: IO[bytes]) -> Iterator[None]:
+    """The JVM inherits these descriptors, and writes to them whatever the log level."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    for descriptor in saved:
+        os.dup2(file.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+def _why_not_started(jvm_log: str, error: Exception) -> str:
+    if "unresolved dependency" in jvm_log.lower():
+        return (
+            f"Spark could not download {graphframes_package()}, which it fetches from Maven Central on first use. "
+            "Without a network, copy the JARs here and pass --set spark.jars=A.jar,B.jar (see docs/spark.md)."
+        )
+    cause = re.search(r"^.*(?:Exception|Error)\b.*", f"{jvm_log}\n{error}", re.MULTILINE)
+    return f"Spark did not start: {cause[0] if cause else error}\nAdd --set spark.log.level=WARN to see its log."

@@ -1,0 +1,198 @@
+"""Every setting, with its type, bounds and default."""
+
+import codecs
+import math
+from datetime import datetime
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+Direction = Literal["both", "out", "in"]
+Format = Literal["parquet", "csv", "jsonl", "table"]
+SchemeName = Literal["uniform", "tags", "groups", "text", "time_1", "time_2", "time_3", "mix_1", "mix_2", "mix_3"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _as_list(value: object) -> object:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class ColumnMapping(Section):
+    """For each table, our column's name -> the input's."""
+
+    posts: dict[str, str] = {}
+    interactions: dict[str, str] = {}
+    users: dict[str, str] = {}
+    follows: dict[str, str] = {}
+
+
+class InputSettings(Section):
+    format: Format | None = None
+    """Recognised from the content if unset."""
+    columns: ColumnMapping = ColumnMapping()
+    ignore_columns: Words = ()
+    """Columns to read past, such as one that only looks like a privacy mark."""
+    encoding: str | None = None
+    """Of text files. If unset: UTF-8, UTF-16 or UTF-32."""
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    """Of times that name no zone."""
+    date_order: Literal["day-first", "month-first"] | None = None
+    """How to read a date such as 03/04/2024."""
+    since: datetime | None = None
+    """Keep events at or after this time."""
+    until: datetime | None = None
+    """Keep events strictly before this time."""
+    max_rejected_share: Share = 0.01
+    """Stop if more than this share of a table's rows cannot be read."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError("no such encoding; try utf-8, cp1252 or gb18030") from None
+
+    @model_validator(mode="after")
+    def _since_precedes_until(self) -> Self:
+        if self.since and self.until and self.zoned(self.since) >= self.zoned(self.until):
+            raise ValueError("since must be earlier than until")
+        return self
+
+    def zoned(self, time: datetime) -> datetime:
+        """The time, in ``timezone`` if it names no zone."""
+        return time if time.tzinfo else time.replace(tzinfo=self.timezone)
+
+
+class PrivacySettings(Section):
+    include_private: bool = False
+    """Use posts and interactions that are marked private."""
+    opt_out: Words = ()
+    """Ids or names of people to leave out of everything."""
+    opt_out_file: str | None = None
+    """A text file of more such people, one on each line."""
+    exclude_groups: Words = ()
+    """Groups whose posts are left out."""
+    private_values: Words = ()
+    """More values of a privacy column that mean private."""
+    public_values: Words = ()
+    """More values of a privacy column that mean public."""
+
+
+class GraphSettings(Section):
+    direction: Direction = "both"
+    """Which edges make a user's neighbours, and which way distance is walked."""
+    candidate_direction: Direction | None = None
+    """Which edges make a candidate's neighbours, if not the same."""
+
+
+class Weights(Section):
+    """Eq. 6. The four facets sum to 1."""
+
+    text: Share = 0
+    tags: Share = 0
+    groups: Share = 0
+    time: Share = 0
+    date_share: Share = 0.5
+    """The part of ``time`` that goes to the date (Eq. 3). The rest goes to the instant (Eq. 4)."""
+
+    @model_validator(mode="after")
+    def _sum_to_one(self) -> Self:
+        total = self.text + self.tags + self.groups + self.time
+        if not math.isclose(total, 1, abs_tol=1e-6):
+            raise ValueError(f"text, tags, groups and time must sum to 1, but they sum to {total:g}")
+        return self
+
+
+SCHEMES: dict[SchemeName, Weights] = {
+    "uniform": Weights(text=0.25, tags=0.25, groups=0.25, time=0.25),
+    "tags": Weights(tags=1),
+    "groups": Weights(groups=1),
+    "text": Weights(text=1),
+    "time_1": Weights(time=1, date_share=0.8),
+    "time_2": Weights(time=1, date_share=0.5),
+    "time_3": Weights(time=1, date_share=0.2),
+    "mix_1": Weights(text=0.2, tags=0.3, groups=0.4, time=0.1, date_share=0.8),
+    "mix_2": Weights(text=0.2, tags=0.5, groups=0.2, time=0.1, date_share=0.8),
+    "mix_3": Weights(text=0.3, tags=0.45, groups=0.1, time=0.15, date_share=0.8),
+}
+"""Table I of Chelmis and Prasanna."""
+
+
+class ProximitySettings(Section):
+    scheme: SchemeName = "uniform"
+    """One of the paper's ten sets of weights."""
+    weights: Weights | None = None
+    """Custom weights, which replace the scheme's."""
+    content_weight: Share = 0.8
+    """Eq. 9's lambda. The paper found 0.8 best."""
+    max_distance: int | None = Field(default=None, ge=2, le=20)
+    """Consider only people within this many hops. Strangers are at least 2 apart."""
+    date_span_days: float = Field(default=365, gt=0)
+    """Eq. 3's T_d."""
+    time_span_seconds: float = Field(default=86_400, gt=0)
+    """Eq. 4's T_t."""
+
+    @property
+    def facet_weights(self) -> Weights:
+        return self.weights or SCHEMES[self.scheme]
+
+
+class BaselineSettings(Section):
+    recent_days: float = Field(default=30, gt=0, le=100_000)
+    """What "lately" means, counted back from the last event. Also the half-life of PageRank's edges."""
+    katz_beta: float = Field(default=0.005, gt=0, lt=1)
+    """Katz's discount for each step. Small, so that long paths through hubs do not swamp short ones."""
+    katz_steps: int = Field(default=4, ge=2, le=10)
+    """The longest walk that Katz counts."""
+    pagerank_damping: float = Field(default=0.85, gt=0, lt=1)
+    """The chance that the walk goes on rather than restarts."""
+    pagerank_steps: int = Field(default=20, ge=2, le=1000)
+    """Rounds of power iteration."""
+
+
+class OutputSettings(Section):
+    format: Literal["parquet", "csv"] = "parquet"
+    catalog: str | None = Field(default=None, pattern=r"^\w+(\.\w+)?$")
+    """A schema, such as ``main.community``, that gets a copy of each table."""
+
+
+class EngineSettings(Section):
+    """How work is cut up. None of these changes a result."""
+
+    scratch: str | None = None
+    """A folder that the driver and every executor can reach."""
+    block_posts: int = Field(default=262_144, ge=1)
+    """Posts in a block. A task holds one block at a time."""
+    task_posts: int = Field(default=16_384, ge=1)
+    """Query posts in a task. A user with more is split over several tasks."""
+    task_users: int = Field(default=1_000, ge=1)
+    """Users in a task."""
+    lanes: int = Field(default=8_192, ge=1)
+    """Query posts that are compared at once."""
+
+
+class Settings(Section):
+    """All settings. Build one with :func:`commintent_spark.load_settings`."""
+
+    input: InputSettings = InputSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    graph: GraphSettings = GraphSettings()
+    proximity: ProximitySettings = ProximitySettings()
+    baselines: BaselineSettings = BaselineSettings()
+    output: OutputSettings = OutputSettings()
+    engine: EngineSettings = EngineSettings()
+    seed: int = Field(default=0, ge=0)
+    """For the ``random`` baseline and the generator."""
+    spark: dict[str, str] = Field(default={}, repr=False)
+    """Spark properties, without ``spark.``, for a session that the command starts itself."""

@@ -1,0 +1,143 @@
+"""Paths and URIs, as both Spark and Python see them."""
+
+import io
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit, urlunsplit
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
+
+from commintent_spark.errors import UserError
+
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
+_ARROW_SCHEMES = {"s3a": "s3", "s3n": "s3"}
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder. It can be sent to executors."""
+
+    filesystem: FileSystem
+    path: str
+    """For ``filesystem``."""
+    spark_uri: str
+
+    @classmethod
+    def of(cls, given: str | os.PathLike[str]) -> "Location":
+        """From a URI, or a path on this machine."""
+        text = os.fspath(given)
+        if not _URI.match(text):
+            path = os.path.abspath(os.path.expanduser(text))
+            return cls(LocalFileSystem(), path, f"file:{path}")
+        uri = urlsplit(text.rstrip("/"))
+        if uri.scheme == "dbfs":
+            return cls(LocalFileSystem(), f"/dbfs{uri.path}", uri.geturl())
+        try:
+            filesystem, path = FileSystem.from_uri(
+                uri._replace(scheme=_ARROW_SCHEMES.get(uri.scheme, uri.scheme)).geturl()
+            )
+        except (pa.ArrowException, OSError) as error:
+            cause = str(error).replace(uri.netloc, uri.hostname or "").partition("?")[0]
+            raise UserError(
+                f"Cannot open {_without_credentials(text)}: {cause}. Use a local path, or a file, s3a, gs, abfss, hdfs or dbfs URI."
+            ) from None
+        return cls.of(path) if uri.scheme == "file" else cls(filesystem, path, uri._replace(query="").geturl())
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.filesystem, f"{self.path}/{name}", f"{self.spark_uri}/{name}")
+
+    def __str__(self) -> str:
+        return self.path if self.spark_uri.startswith("file:") else _without_credentials(self.spark_uri)
+
+    def __hash__(self) -> int:
+        return hash(self.spark_uri)
+
+    def __repr__(self) -> str:
+        return f"Location({str(self)!r})"
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def spark_pattern(self) -> str:
+        """For Spark's readers, which take every path as a glob."""
+        return re.sub(r"([\\\[\]{}*?])", r"\\\1", self.spark_uri)
+
+    def info(self) -> FileInfo:
+        return self.filesystem.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != FileType.NotFound)
+
+    def is_file(self) -> bool:
+        return bool(self.info().is_file)
+
+    def children(self) -> list[str]:
+        """The names directly inside this folder."""
+        return sorted(
+            info.base_name for info in self.filesystem.get_file_info(FileSelector(self.path, allow_not_found=True))
+        )
+
+    def files(self) -> dict[str, int]:
+        """The relative path and size of every file below this folder."""
+        found = self.filesystem.get_file_info(FileSelector(self.path, allow_not_found=True, recursive=True))
+        return dict(sorted((info.path[len(self.path) :].lstrip("/"), info.size) for info in found if info.is_file))
+
+    def open(self) -> pa.NativeFile:
+        """For reading. A file such as ``x.gz`` is unpacked."""
+        return self.filesystem.open_input_stream(self.path)
+
+    def open_text(self, encoding: str | None = None, newline: str | None = None) -> io.TextIOWrapper:
+        """For reading, as UTF-8, UTF-16 or UTF-32 unless told otherwise."""
+        with self.open() as head:
+            encoding = encoding or json.detect_encoding(head.read(4))
+        return io.TextIOWrapper(self.open(), encoding=encoding, newline=newline)
+
+    def read_text(self) -> str:
+        if not self.is_file():
+            raise UserError(f"{self}: no such file. Check the path.")
+        try:
+            with self.open_text() as text:
+                return text.read()
+        except UnicodeError:
+            raise UserError(f"{self} is not Unicode text. Save it as UTF-8.") from None
+
+    def create(self) -> pa.NativeFile:
+        """For writing. Missing folders are made."""
+        self._make_parent()
+        return self.filesystem.open_output_stream(self.path, compression=None)
+
+    def write_text(self, text: str) -> None:
+        with self.create() as file:
+            file.write(text.encode())
+
+    def move_to(self, target: "Location") -> None:
+        """Replace ``target`` with this file. Readers see the old file or the new, never a part."""
+        target._make_parent()
+        self.filesystem.move(self.path, target.path)
+
+    def delete(self) -> None:
+        with suppress(FileNotFoundError):
+            (self.filesystem.delete_file if self.is_file() else self.filesystem.delete_dir)(self.path)
+
+    def _make_parent(self) -> None:
+        self.filesystem.create_dir(str(PurePosixPath(self.path).parent))
+
+
+def read_parquet(folder: Location, columns: list[str] | None = None, rows: pc.Expression | None = None) -> pa.Table:
+    """A table that Spark wrote, read without Spark."""
+    return ds.dataset(folder.path, filesystem=folder.filesystem).to_table(columns, filter=rows, use_threads=False)
+
+
+def _without_credentials(text: str) -> str:
+    uri = urlsplit(text)
+    host = uri.netloc.rpartition("@")[2] if uri.password else uri.netloc
+    return urlunsplit((uri.scheme, host, uri.path, "", ""))

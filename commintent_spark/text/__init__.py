@@ -1,0 +1,1 @@
+"""Words: terms of a text, and the likeness of tag and group names. Nothing here imports Spark."""
