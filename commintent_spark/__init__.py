@@ -33,7 +33,7 @@ _HOMES = {
     "load_settings": "config",
     "start_spark": "session",
 }
-__all__ = sorted(_HOMES)  # noqa: PLE0605
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,6 @@ from commintent_spark.errors import UserError
 from commintent_spark.graph.contacts import contact_edges
 from commintent_spark.kernels.arrays import Ints, positions
 from commintent_spark.progress import log
-from commintent_spark.wording import counted
 from commintent_spark.readers.columns import check_mapping
 from commintent_spark.readers.dataset import Dataset, dataset_from_frames, dataset_from_inputs, read_pairs
 from commintent_spark.readers.discovery import PathLike, best_fit, discover, discover_pairs
@@ -26,6 +25,7 @@ from commintent_spark.readers.schema import INTERACTIONS, POSTS
 from commintent_spark.scratch import Scratch
 from commintent_spark.session import check_session
 from commintent_spark.settings import Settings
+from commintent_spark.wording import counted
 
 if TYPE_CHECKING:
     from graphframes import GraphFrame

@@ -104,7 +104,8 @@ def _local_defaults() -> dict[str, str]:
     return {
         "spark.jars.packages": graphframes_package(),
         "spark.driver.memory": f"{max(2, cores // 2)}g",
-        "spark.driver.extraJavaOptions": os.environ.get("JOPT", "-XX:+UseParallelGC"),
+        # The inner loops are in Python, so the JVM's slower compiler and concurrent collector only take their cores.
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
         "spark.sql.shuffle.partitions": str(2 * cores),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",

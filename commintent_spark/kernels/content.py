@@ -60,7 +60,12 @@ def sum_best_matches(
     """
     totals = np.zeros(wanted.shape)
     name_budget = MAX_TABLE_CELLS // max(most_names, 1)
-    chunks = [chunk for posts in queries for chunk in _chunks(posts, np.arange(len(posts)), width, name_budget)]
+    chunks = [
+        chunk
+        for posts in queries
+        for rows in _pools(posts, width)
+        for chunk in _chunks(posts, rows, width, name_budget)
+    ]
     owners = [np.searchsorted(users, chunk.authors) for chunk in chunks]
     authors_wanted = [wanted[np.unique(rows)].any(axis=0) for rows in owners]
     maxima = [np.zeros(len(chunk), np.float32) for chunk in chunks]
@@ -73,10 +78,15 @@ def sum_best_matches(
     return totals
 
 
+def _pools(posts: Posts, width: int) -> list[Ints]:
+    """Posts that may share a chunk. A chunk skips only the people whom all its owners know, so busy ones get their own."""
+    _, author, counts = np.unique(posts.authors, return_inverse=True, return_counts=True)
+    pool = np.where(counts[author] >= width // 8, author, -1)
+    return [np.flatnonzero(pool == each) for each in np.unique(pool)]
+
+
 def _chunks(posts: Posts, rows: Ints, width: int, name_budget: int) -> Iterator[Posts]:
-    """Cut in author order, so that a chunk has few owners and can skip the people they all know."""
-    if not len(rows):
-        return
+    """At most ``width`` posts at a time, in time order, and fewer if they have too many names."""
     for part in np.array_split(rows, -(-len(rows) // width)):
         chunk = posts.take(part[np.argsort(posts.seconds[part], kind="stable")])
         if len(part) > 1 and max(len(chunk.tags.names), len(chunk.groups.names)) > name_budget:

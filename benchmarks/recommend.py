@@ -1,0 +1,91 @@
+"""Time ``commintent recommend`` from start to finish, with the peak memory of all its processes.
+
+python benchmarks/recommend.py [INPUT ...] [--method M ...] [--set KEY=VALUE ...]
+
+Without an INPUT it generates three communities: small, large, and one where a user wrote a fifth of the posts.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from commintent_spark.contacts import DEFAULT_METHOD, METHODS
+
+COMMAND = [sys.executable, "-m", "commintent_spark"]
+GENERATED = {
+    "small": ["--posts", "5000", "--users", "300"],
+    "large": ["--posts", "300000", "--users", "5000"],
+    "lopsided": ["--posts", "300000", "--users", "5000", "--busiest-share", "0.17"],
+}
+
+
+def measure(arguments: list[str]) -> tuple[float, float]:
+    """Seconds, and the peak in GB of the resident memory summed over the process tree."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([*COMMAND, *arguments, "--quiet"])
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.2)
+    if process.returncode:
+        raise SystemExit(f"commintent {' '.join(arguments)} failed")
+    return time.perf_counter() - started, peak / 1e9
+
+
+def longest_and_median_task(events: Path) -> tuple[float, float]:
+    """The longest task of all, and the median task of its stage, in seconds."""
+    stages = defaultdict(list)
+    for file in events.rglob("events_*"):
+        for event in map(json.loads, file.read_text().splitlines()):
+            if event["Event"] == "SparkListenerTaskEnd":
+                task = event["Task Info"]
+                stages[event["Stage ID"]].append((task["Finish Time"] - task["Launch Time"]) / 1000)
+    slowest = sorted(max(stages.values(), key=max))
+    return slowest[-1], slowest[len(slowest) // 2]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("inputs", nargs="*", type=Path)
+    parser.add_argument("--method", action="append", choices=[*METHODS, "baselines"])
+    parser.add_argument("--set", action="append", default=[])
+    parser.add_argument("--tasks", action="store_true", help="also time Spark's tasks, through its event log")
+    args = parser.parse_args()
+    methods = args.method or [DEFAULT_METHOD]
+    if "baselines" in methods:
+        methods = [name for name in METHODS if name != DEFAULT_METHOD]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = args.inputs or [Path(scratch, name) for name in GENERATED]
+        for folder in [] if args.inputs else inputs:
+            subprocess.run([*COMMAND, "generate", "--out", folder, "--quiet", *GENERATED[folder.name]], check=True)
+        for source in inputs:
+            for method in methods:
+                events = Path(tempfile.mkdtemp(dir=scratch))
+                logging = [
+                    "spark.eventLog.enabled=true",
+                    "spark.eventLog.compress=false",
+                    f"spark.eventLog.dir={events}",
+                ]
+                settings = [word for setting in args.set + logging * args.tasks for word in ("--set", setting)]
+                seconds, gigabytes = measure(
+                    ["recommend", str(source), "--out", f"{scratch}/out", "--method", method, *settings]
+                )
+                tasks = (
+                    "  longest task {:.1f} s, median of its stage {:.1f} s".format(*longest_and_median_task(events))
+                    if args.tasks
+                    else ""
+                )
+                print(f"{source.name:<16} {method:<24} {seconds:6.1f} s {gigabytes:5.2f} GB{tasks}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+import json
+from pathlib import Path
+
+from commintent_spark.config import as_settings
+from commintent_spark.readers.discovery import discover
+from commintent_spark.readers.records import read_part
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parents[1]
+
+
+def post(author, post_id=None, created_at="2024-03-01T10:00:00Z", **columns):
+    return {"post_id": post_id, "author": author, "created_at": created_at, **columns}
+
+
+def write_tables(folder, **tables):
+    """Each table as JSON Lines."""
+    folder.mkdir(exist_ok=True)
+    for name, rows in tables.items():
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return folder
+
+
+def records_of(path, settings=None):
+    """What the executors would make of an input, without Spark."""
+    settings = as_settings(settings)
+    parts = discover([path], settings.input).parts
+    return [record for part in parts for batch in read_part(part, settings) for record in batch.to_pylist()]
+
+
+def lists_of(contacts):
+    """Each user's candidates, in rank order."""
+    return contacts.sort_values("rank").groupby("user").candidate.agg(list).to_dict()
+
+
+def contents_of(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}

@@ -1,0 +1,70 @@
+"""The product in processes of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pyspark
+import pytest
+from helpers import DATA, ROOT
+
+from commintent_spark.session import graphframes_package
+
+RECOMMEND = ("recommend", DATA / "posts.jsonl", "--method", "popular", "--out")
+
+
+def run(*words, **variables):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYSPARK_")} | variables
+    return subprocess.run(list(map(str, words)), env=environment, capture_output=True, text=True, check=False)
+
+
+def commintent(*words, **variables):
+    return run(sys.executable, "-m", "commintent_spark", *words, **variables)
+
+
+def spark_submit(*words):
+    home = Path(pyspark.__file__).parent
+    return run(home / "bin/spark-submit", *words, SPARK_HOME=str(home), PYSPARK_PYTHON=sys.executable)
+
+
+def test_help_loads_nothing_heavy():
+    result = run(sys.executable, "-X", "importtime", "-m", "commintent_spark", "recommend", "--help")
+    assert "adamic-adar" in result.stdout
+    assert [name for name in ("pyspark", "numpy", "pydantic") if name in result.stderr] == []
+
+
+def test_the_command_and_spark_submit_write_the_same_lists(tmp_path):
+    direct = commintent(*RECOMMEND, tmp_path / "direct", "--quiet")
+    assert (direct.returncode, direct.stdout, direct.stderr) == (0, "", "")
+
+    properties = ("--properties-file", ROOT / "conf/spark-defaults.conf")
+    submitted = spark_submit(*properties, ROOT / "jobs/recommend.py", *RECOMMEND[1:], tmp_path / "submitted")
+    assert submitted.returncode == 0, submitted.stdout
+    assert pd.read_parquet(tmp_path / "submitted/contacts").equals(pd.read_parquet(tmp_path / "direct/contacts"))
+
+
+def test_a_session_without_graphframes_is_told_the_fix(tmp_path):
+    result = spark_submit(ROOT / "jobs/recommend.py", *RECOMMEND[1:], tmp_path / "out")
+    assert result.returncode == 2
+    assert f"--packages {graphframes_package()}" in result.stdout + result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_spark_connect_is_refused(tmp_path):
+    result = commintent(*RECOMMEND, tmp_path, SPARK_REMOTE="local")
+    assert result.returncode == 2
+    assert "classic Spark" in result.stderr
+
+
+@pytest.mark.parametrize(("banner", "message"), [(None, "there is none"), ('java version "1.8.0_401"', "is Java 8")])
+def test_a_missing_or_old_java_is_told_what_to_install(tmp_path, banner, message):
+    if banner:
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin/java").write_text(f"#!/bin/sh\necho '{banner}' >&2\n")
+        (tmp_path / "bin/java").chmod(0o755)
+    result = commintent(*RECOMMEND, tmp_path / "out", JAVA_HOME=str(tmp_path))
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert "Install Java 17" in result.stderr

@@ -1,0 +1,58 @@
+import re
+
+import pytest
+from helpers import ROOT
+
+from commintent_spark import UserError, load_settings
+from commintent_spark.config import parse_assignments, setting_keys
+
+
+def from_words(*assignments, file=None):
+    return load_settings(file, parse_assignments(assignments))
+
+
+def test_overrides_beat_the_file(tmp_path):
+    file = tmp_path / "settings.toml"
+    file.write_text("[proximity]\nweights = {text = 1}\nmax_distance = 3\n[spark]\nui.enabled = true", "utf-8-sig")
+    assert load_settings(file).proximity.facet_weights.text == 1
+
+    settings = from_words(
+        "proximity.scheme=tags", "proximity.max_distance=none", "privacy.opt_out=007, Ada B", file=file
+    )
+
+    assert (settings.proximity.facet_weights.tags, settings.proximity.max_distance) == (1, None)
+    assert settings.privacy.opt_out == ("007", "Ada B")
+    assert settings.spark == {"ui.enabled": "true"}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("proximity.sheme=text", "Did you mean 'proximity.scheme'"),
+        ("proximty.content_weight=1", "Did you mean 'proximity.content_weight'"),
+        ("proximity.weights.text=0.7", "sum to 0.7"),
+        ("proximity.content_weight=nan", "finite"),
+        ("graph.direction=up", "'both', 'out' or 'in'"),
+        ("input.timezone=Mars", "timezone"),
+        ("proximity=1", "is a section"),
+        ("seed", "key=value"),
+    ],
+)
+def test_mistakes_are_named(assignment, message):
+    with pytest.raises(UserError, match=message):
+        from_words(assignment)
+
+
+def test_all_mistakes_are_shown_at_once():
+    with pytest.raises(UserError, match=r"(?s)max_distance.*seed"):
+        from_words("proximity.max_distance=0", "seed=x")
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "conf").glob("*.toml")), ids=lambda file: file.name)
+def test_the_examples_are_valid(file):
+    assert load_settings(file).model_fields_set
+
+
+def test_the_manual_lists_exactly_the_settings():
+    listed = re.findall(r"^\| `([\w.]+)` \|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(setting_keys())
