@@ -1,5 +1,6 @@
 """The ``commintent`` command. Heavy imports wait until the arguments are known to be good."""
 
+import io
 import logging
 import signal
 import sys
@@ -38,6 +39,8 @@ def run(*leading: str) -> None:
     """The entry point of the command and, with a command's name, of a job script."""
     # So that a scheduler's stop request cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if status := main([*leading, *sys.argv[1:]]):
         sys.exit(status)
 

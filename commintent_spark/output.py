@@ -96,7 +96,8 @@ class OutputFolder:
         foreign = [file for file in present_files if file not in ours and not file.rpartition("/")[2].startswith(".")]
         if foreign:
             raise UserError(
-                f"--out {place} holds files that commintent did not write, such as {foreign[0]}. Name a new or empty folder, or move them."
+                f"--out {place} holds files that commintent did not write, such as {foreign[0]}. "
+                "Name a new or empty folder, or move them."
             )
         try:
             self._make_work_folder()

@@ -52,4 +52,4 @@ def reopen(place: Location, like: DataFrame) -> DataFrame:
 
 
 def is_local(spark: SparkSession) -> bool:
-    return spark.sparkContext.master.partition("[")[0] == "local"
+    return str(spark.sparkContext.master).partition("[")[0] == "local"

@@ -60,7 +60,8 @@ def check_session(spark: SparkSession) -> None:
     except Py4JJavaError:
         raise UserError(
             f"This Spark session has no GraphFrames. Start it with --packages {graphframes_package()} (or "
-            "spark.jars.packages, or --properties-file conf/spark-defaults.conf). On Databricks, install that Maven library."
+            "spark.jars.packages, or --properties-file conf/spark-defaults.conf). "
+            "On Databricks, install that Maven library."
         ) from None
 
 
@@ -87,7 +88,7 @@ def _launch(properties: Mapping[str, str]) -> SparkSession:
     chosen = {**_local_defaults(), **properties}
     if "spark.jars" in properties and "spark.jars.packages" not in properties:
         del chosen["spark.jars.packages"]
-    builder = SparkSession.builder.appName("commintent").config(map=chosen)
+    builder = SparkSession.builder.appName("commintent").config(map={**chosen})
     if "spark.log.level" in properties:
         return builder.getOrCreate()
     with tempfile.TemporaryFile() as jvm_log:

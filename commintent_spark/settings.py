@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Direction = Literal["both", "out", "in"]
+DateOrder = Literal["day-first", "month-first"]
 Format = Literal["parquet", "csv", "jsonl", "table"]
 SchemeName = Literal["uniform", "tags", "groups", "text", "time_1", "time_2", "time_3", "mix_1", "mix_2", "mix_3"]
+ColumnName = Annotated[str, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -30,10 +32,10 @@ class Section(BaseModel):
 class ColumnMapping(Section):
     """For each table, our column's name -> the input's."""
 
-    posts: dict[str, str] = {}
-    interactions: dict[str, str] = {}
-    users: dict[str, str] = {}
-    follows: dict[str, str] = {}
+    posts: dict[str, ColumnName] = {}
+    interactions: dict[str, ColumnName] = {}
+    users: dict[str, ColumnName] = {}
+    follows: dict[str, ColumnName] = {}
 
 
 class InputSettings(Section):
@@ -46,8 +48,8 @@ class InputSettings(Section):
     """Of text files. If unset: UTF-8, UTF-16 or UTF-32."""
     timezone: ZoneInfo = ZoneInfo("UTC")
     """Of times that name no zone."""
-    date_order: Literal["day-first", "month-first"] | None = None
-    """How to read a date such as 03/04/2024."""
+    date_order: DateOrder | None = None
+    """How to read a date such as 03/04/2024, if no other date in its file settles it."""
     since: datetime | None = None
     """Keep events at or after this time."""
     until: datetime | None = None

@@ -46,7 +46,8 @@ class Location:
         except (pa.ArrowException, OSError) as error:
             cause = str(error).replace(uri.netloc, uri.hostname or "").partition("?")[0]
             raise UserError(
-                f"Cannot open {_without_credentials(text)}: {cause}. Use a local path, or a file, s3a, gs, abfss, hdfs or dbfs URI."
+                f"Cannot open {_without_credentials(text)}: {cause}. "
+                "Use a local path, or a file, s3a, gs, abfss, hdfs or dbfs URI."
             ) from None
         return cls.of(path) if uri.scheme == "file" else cls(filesystem, path, uri._replace(query="").geturl())
 

@@ -14,7 +14,7 @@ from commintent_spark.contacts import METHODS
 
 OLD, NEW = "2023-01-01T00:00:00Z", "2024-03-01T00:00:00Z"
 POSTS = [
-    post("ann", "1", OLD, mentions=["bob", "eve"], hashtags=["oil", "gas"], group="geology"),
+    post("ann", "1", OLD, mentions=["bob", "eve"], hashtags=["oil", "zzz"], group="geology"),
     post("bob", "2", OLD, mentions=["cat"], reply_to_user="cat"),
     post("eve", "3", OLD, mentions=["cat", "bot", "eve"], group="hidden"),
     post("cat", "4", NEW, mentions=["dan"], hashtags=["Oil"], group="geology"),

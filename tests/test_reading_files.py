@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from commintent_spark import UserError
 from commintent_spark.readers import values
-from commintent_spark.settings import InputSettings
+from commintent_spark.readers.opt_outs import listed_names
+from commintent_spark.settings import InputSettings, PrivacySettings
 
 MOMENT = datetime(2024, 3, 14, 15, 30, tzinfo=UTC)
 CLEAN = (
@@ -118,6 +119,11 @@ def test_what_is_no_time(cell):
         values.instant(cell, InputSettings())
 
 
+def test_one_date_settles_the_order_of_its_file(tmp_path):
+    records = records_of(saved(tmp_path, "author,created_at\na,03/04/2024\na,13/04/2024\na,04/13/2024\n"))
+    assert [record["created_at"] and record["created_at"].month for record in records] == [4, 4, None]
+
+
 def test_an_ambiguous_date_needs_a_setting():
     with pytest.raises(values.Ambiguous, match="date_order"):
         values.instant("03/04/2024", InputSettings())
@@ -162,6 +168,22 @@ def test_ids_that_passed_through_floats(tmp_path):
     records = records_of(tmp_path)
     assert [record["reply_to_user"] for record in records] == ["12", None, None]
     assert "export ids as text" in records[2]["rejected"]
+
+
+def test_only_references_lose_a_point_zero(tmp_path):
+    [record] = records_of(saved(tmp_path, "author,created_at,group,reply_to_user\n7,2024-03-14,2.0,12.0\n"))
+    assert (record["group"], record["reply_to_user"]) == ("2.0", "12")
+
+
+def test_names_that_look_alike_are_alike(tmp_path):
+    write_tables(tmp_path, posts=[post("a", group="cafe\u0301\xa0talk"), post("a", hashtags=["cafe\u0301"])])
+    hidden, tagged = records_of(tmp_path, {"privacy.exclude_groups": "Café talk"})
+    assert (hidden["dropped"], tagged["hashtags"]) == ("in an excluded group", ["café"])
+
+
+def test_an_opt_out_list_saved_from_a_spreadsheet(tmp_path):
+    file = saved(tmp_path, 'ada;\r\n"Byron, Ada",b7\r\n\r\n'.encode("utf-16"))
+    assert listed_names(PrivacySettings(opt_out_file=str(file))) == ["ada", "Byron, Ada", "b7"]
 
 
 @pytest.mark.parametrize(

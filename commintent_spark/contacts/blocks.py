@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, GroupedData, Window
 from pyspark.sql import functions as F
 
-from commintent_spark.contacts.community import Community
+from commintent_spark.contacts.community import DISTINCT_TAGS, Community
 from commintent_spark.kernels.arrays import Ints, positions, unit_rows
 from commintent_spark.kernels.posts import Facet, Posts
 from commintent_spark.readers.schema import NAMES
@@ -99,9 +99,7 @@ def _assign_blocks(community: Community, weights: Weights) -> tuple[DataFrame, i
         F.expr("unix_micros(created_at) / 1e6 AS seconds"),
         F.when(F.lit(weights.text > 0), F.col("text")).alias("text"),
         F.array_compact(F.array(F.when(F.lit(weights.groups > 0), group))).alias("groups"),
-        F.expr(
-            f"CASE WHEN {weights.tags > 0} THEN sort_array(array_distinct(transform(hashtags, tag -> lower(tag)))) ELSE array() END AS tags"
-        ),
+        F.when(F.lit(weights.tags > 0), F.sort_array(F.expr(DISTINCT_TAGS))).otherwise(F.array()).alias("tags"),
     ), block_count
 
 

@@ -20,6 +20,7 @@ from commintent_spark.storage import read_parquet
 from commintent_spark.wording import counted
 
 MOST_USERS = 5_000_000
+DISTINCT_TAGS = "array_distinct(transform(coalesce(hashtags, array()), tag -> lower(tag)))"
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,12 @@ class Community:
 def _people(data: Dataset, recent_days: float) -> DataFrame:
     """A row for everyone whom any table names, with their activity and the groups and tags that they use."""
     # Each record gives a sighting of each person in it, and one more for its group and each of its tags.
-    sightings = F.expr("""concat(
+    sightings = F.expr(f"""concat(
         array(struct(coalesce(author, src, user) AS who, 'own' AS facet, CAST(NULL AS string) AS label)),
         transform(array_compact(concat(array(reply_to_user, dst), coalesce(mentions, array()))),
                   other -> struct(other AS who, 'seen' AS facet, CAST(NULL AS string) AS label)),
         transform(array_compact(array(`group`)), label -> struct(author AS who, 'group' AS facet, label)),
-        transform(array_distinct(transform(coalesce(hashtags, array()), tag -> lower(tag))),
-                  label -> struct(author AS who, 'tag' AS facet, label)))""")
+        transform({DISTINCT_TAGS}, label -> struct(author AS who, 'tag' AS facet, label)))""")
     sent = F.when(F.col("table") == "posts", 1.0).when(is_contact(), F.col("weight"))
     rows = data.records.where("rejected IS NULL").select(
         F.inline(sightings),

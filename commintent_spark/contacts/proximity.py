@@ -110,7 +110,7 @@ class Proximity(Method):
         queries = [
             posts.take(np.array_split(np.flatnonzero(np.isin(posts.authors, authors)), parts)[part]) for posts in own
         ]
-        anyone_wants = wanted.any(axis=0) & bool(queries)
+        anyone_wants = np.logical_or.reduce(wanted) & bool(queries)
         blocks = (Block(block.load(), block.continues) for block in self._blocks if anyone_wants[block.authors].any())
         most_names = max((block.most_names for block in self._blocks), default=0)
         return sum_best_matches(queries, users, wanted, blocks, similarity, self.settings.engine.lanes, most_names)

@@ -67,7 +67,7 @@ def sum_best_matches(
         for chunk in _chunks(posts, rows, width, name_budget)
     ]
     owners = [np.searchsorted(users, chunk.authors) for chunk in chunks]
-    authors_wanted = [wanted[np.unique(rows)].any(axis=0) for rows in owners]
+    authors_wanted = [np.logical_or.reduce(wanted[np.unique(rows)]) for rows in owners]
     maxima = [np.zeros(len(chunk), np.float32) for chunk in chunks]
     for block in blocks:
         stream = _stream(block)
@@ -79,7 +79,7 @@ def sum_best_matches(
 
 
 def _pools(posts: Posts, width: int) -> list[Ints]:
-    """Posts that may share a chunk. A chunk skips only the people whom all its owners know, so busy ones get their own."""
+    """Posts that may share a chunk. It skips only people whom all its owners know, so busy ones go alone."""
     _, author, counts = np.unique(posts.authors, return_inverse=True, return_counts=True)
     pool = np.where(counts[author] >= width // 8, author, -1)
     return [np.flatnonzero(pool == each) for each in np.unique(pool)]
@@ -159,4 +159,4 @@ def _unsigned(values: Ints) -> Ints:
 
 def _single(values: Floats) -> Floats:
     """Writable and contiguous, since Numba would compile again for any other kind of array."""
-    return np.require(values, np.float32, "CW")
+    return np.require(values, np.float32, ["C", "W"])

@@ -78,7 +78,7 @@ class Tally:
             outcomes.agg(
                 F.expr("count(*) AS rows"),
                 F.expr(
-                    "min(CASE WHEN rejected IS NOT NULL OR fatal IS NOT NULL THEN struct(file, row, fatal) END) AS first"
+                    "min(CASE WHEN coalesce(rejected, fatal) IS NOT NULL THEN struct(file, row, fatal) END) AS first"
                 ),
                 F.expr("max(unix_micros(created_at)) AS latest"),
                 F.expr("count_if(size(typed_names) > 0) AS with_typed_names"),
@@ -118,7 +118,8 @@ class Tally:
         for name, table in self.audit().tables.items():
             if table.rejected.total() > max_rejected_share * table.read:
                 problems = (
-                    f"  {outcome.first.file}, row {outcome.first.row}: {outcome.rejected} ({counted(outcome.rows, 'row')})"
+                    f"  {outcome.first.file}, row {outcome.first.row}: {outcome.rejected} "
+                    f"({counted(outcome.rows, 'row')})"
                     for outcome in self._outcomes
                     if outcome.table == name and outcome.rejected
                 )

@@ -12,6 +12,7 @@ from commintent_spark.kernels.arrays import Mask
 from commintent_spark.readers import values
 from commintent_spark.readers.schema import NAMES, TEXT, TIME
 from commintent_spark.settings import InputSettings
+from commintent_spark.text.markup import plain_name
 
 MOST_CHARACTERS = 1_000_000
 MOST_NAME_CHARACTERS = 1_000
@@ -27,6 +28,14 @@ def mask(condition: pa.Array) -> Mask:
 
 def blank_where(array: pa.Array, hidden: Mask) -> pa.Array:
     return pc.if_else(hidden, pa.scalar(None, array.type), array) if hidden.any() else array
+
+
+def plain_names(names: pa.Array) -> pa.Array:
+    """``plain_name`` of each name, or of each name in each list."""
+    if names.type == NAMES:
+        return pa.ListArray.from_arrays(names.offsets, plain_names(names.values), type=NAMES)
+    encoded = names.dictionary_encode()
+    return pa.array(map(plain_name, encoded.dictionary.to_pylist()), TEXT).take(encoded.indices)
 
 
 class Cells:
@@ -55,9 +64,7 @@ class Cells:
 
     def reference(self, column: str, may_be_a_name: bool = False) -> pa.Array:
         """An optional id, which tools spell in their own ways when it is missing."""
-        ids = _without(self.id(column), _NULL_WORDS if may_be_a_name else _NULL_WORDS + _WEAK_NULL_WORDS)
-        # pandas saves a column of whole numbers with gaps as 12.0.
-        return pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
+        return _without(self.id(column), _NULL_WORDS if may_be_a_name else _NULL_WORDS + _WEAK_NULL_WORDS)
 
     def time(self, column: str) -> pa.Array:
         raw = self._raw(column)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from commintent_spark.kernels.arrays import Ints, Mask
 from commintent_spark.readers import values
-from commintent_spark.readers.cells import Cells, blank_where, mask
+from commintent_spark.readers.cells import Cells, blank_where, mask, plain_names
 from commintent_spark.readers.columns import Layout
 from commintent_spark.readers.schema import COLUMN_TYPES, INTERACTIONS, NAMES, POSTS, RECORD, TEXT, USERS, Dropped
 from commintent_spark.settings import PrivacySettings, Settings
@@ -33,6 +33,7 @@ _PRIVATE_WORDS = {
     "confidential",
     "followers",
 }
+_WHOLE_FLOAT = r"^(\d+)\.0$"
 _PUBLIC_WORDS = {"public", "public_channel", "unlisted", "open", "everyone"}
 # A number, a UUID, a long hexadecimal key, or a key in Slack's style (C024BE91L).
 _ONLY_AN_ID = r"^(-?\d+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{16,}|[CG]\d[0-9A-Z]{7,})$"
@@ -63,6 +64,7 @@ def clean(rows: RawRows, layout: Layout, settings: Settings, source: str, file: 
     deleted = _any_marked(
         [cells.parsed(name, values.deletion_mark, pa.bool_()) for name in layout.deletion_marks], cells
     )
+    cells.fatal[~is_whole] = None
 
     if layout.table == POSTS:
         columns |= _complete_posts(columns, layout, cells) | {"private": pa.array(private)}
@@ -82,24 +84,17 @@ def clean(rows: RawRows, layout: Layout, settings: Settings, source: str, file: 
     for rule, applies in reversed(_rules(columns, settings, private, deleted).items()):
         dropped[applies & is_whole] = rule.value
     is_dropped = dropped.astype(bool)
-    rejected = np.where(is_dropped, None, cells.rejected)
-    is_rejected = rejected.astype(bool)
+    cells.rejected[is_dropped] = None
+    is_rejected = cells.rejected.astype(bool)
     # A post from before --since can still be the parent of a later one.
     hidden = is_rejected | (is_dropped & (dropped != Dropped.TOO_EARLY.value))
-    record = {
+    content = {
         name: blank_where(column, is_rejected if name in ("key", "identity") else hidden)
         for name, column in columns.items()
     }
-    record |= {"table": layout.table.name, "source": source, "file": file, "row": rows.numbers}
-    return as_records(
-        record
-        | {
-            "dropped": dropped,
-            "rejected": rejected,
-            "fatal": np.where(is_whole | (layout.table == USERS), cells.fatal, None),
-        },
-        len(rows.batch),
-    )
+    place = {"table": layout.table.name, "source": source, "file": file, "row": rows.numbers}
+    outcome = {"dropped": dropped, "rejected": cells.rejected, "fatal": cells.fatal}
+    return as_records(content | place | outcome, len(rows.batch))
 
 
 def as_records(columns: dict[str, object], length: int) -> pa.RecordBatch:
@@ -121,14 +116,14 @@ def _parsed(parse: Callable[[str], object], result: pa.DataType) -> Callable[[Ce
 _READERS: dict[str, Callable[[Cells, str], pa.Array]] = {
     "created_at": Cells.time,
     "text": Cells.text,
-    "name": Cells.label,
+    "name": lambda cells, column: plain_names(cells.label(column)),
     "reply_to_user": partial(Cells.reference, may_be_a_name=True),
     "mentions": partial(Cells.names, sign="@"),
-    "hashtags": partial(Cells.names, sign="#"),
+    "hashtags": lambda cells, column: plain_names(cells.names(column, "#")),
     "kind": _parsed(values.kind, TEXT),
     "weight": _parsed(values.amount, pa.float64()),
     "followers": _parsed(values.count, pa.int64()),
-    "group": partial(Cells.reference, may_be_a_name=True),
+    "group": lambda cells, column: plain_names(cells.reference(column, may_be_a_name=True)),
     **dict.fromkeys(("group_id", "thread_id", "reply_to_post"), Cells.reference),
     **dict.fromkeys(("is_bot", "is_guest", "active", "opted_out"), _parsed(values.flag, pa.bool_())),
 }
@@ -138,7 +133,9 @@ def _rules(columns: Columns, settings: Settings, private: Mask, deleted: Mask) -
     """The rows that each rule drops. The first rule that applies is the one reported."""
     rules = {Dropped.PRIVATE: private & (not settings.privacy.include_private), Dropped.DELETED: deleted}
     if "group" in columns and settings.privacy.exclude_groups:
-        excluded = pc.utf8_lower(pa.array([name.lstrip("#") for name in settings.privacy.exclude_groups]))
+        excluded = pc.utf8_lower(
+            pa.array([markup.plain_name(name).lstrip("#") for name in settings.privacy.exclude_groups])
+        )
         in_name, in_id = (
             pc.is_in(pc.utf8_lower(pc.utf8_ltrim(columns[name], "#")), excluded) for name in ("group", "group_id")
         )
@@ -202,6 +199,11 @@ def _complete_posts(columns: Columns, layout: Layout, cells: Cells) -> Columns:
         "group": group,
         "group_id": pc.coalesce(columns["group_id"], unnamed),
     }
+
+    # pandas saves a column of whole numbers with gaps as 12.0, while the ids that it refers to stay 12.
+    for reference, target in (("reply_to_post", "post_id"), ("reply_to_user", "author")):
+        if not mask(pc.match_substring_regex(columns[target], _WHOLE_FLOAT)).any():
+            found[reference] = pc.replace_substring_regex(columns[reference], _WHOLE_FLOAT, r"\1")
 
     if not {"mentions", "hashtags"} <= layout.columns.keys():
         texts = columns["text"].fill_null("").to_pylist()

@@ -113,9 +113,8 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
         audit.unmatched_names = unmatched
 
     if not any(table.kept for table in audit.tables.values()):
-        raise UserError(
-            f"No rows are left to work with ({audit or 'the input has a header but no rows'}). Check the input and settings."
-        )
+        cause = f"Every row was left out ({audit})" if audit.tables else "The input has a header but no rows"
+        raise UserError(f"{cause}. Check the input and settings.")
     for line in str(audit).splitlines():
         log.info("  %s", line)
     return Dataset(records.where("dropped IS NULL"), audit, settings, scratch)

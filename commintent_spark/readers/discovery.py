@@ -66,7 +66,7 @@ def _discover(
     inputs: Sequence[PathLike], settings: InputSettings, named: dict[str, Table], unnamed: Sequence[Table]
 ) -> Inputs:
     found = Inputs([], [])
-    for given in map(os.fspath, inputs):
+    for given in (os.fspath(each) for each in inputs):
         if given.startswith("table:") or settings.format == "table":
             found.catalog_names.append(given.removeprefix("table:"))
         elif (place := Location.of(given)).exists():

@@ -60,7 +60,7 @@ def open_table(
         start = text.read(4096).lstrip("\ufeff \t\r\n")
     if not start:
         raise UserError(f"{file} is empty. Export it again.")
-    if settings.format == "jsonl" or (settings.format is None and re.match(r"\{|\[\s*[{\]]", start)):
+    if settings.format == "jsonl" or (settings.format is None and re.search(r"\A([^,;\t|]*\n)?(\{|\[\s*[{\]])", start)):
         return JsonTable(file, settings, start.startswith("["), peek)
     return CsvTable(file, tables, settings)
 
@@ -137,7 +137,8 @@ class CsvTable:
             except csv.Error:
                 if reader.line_num > before + 1:
                     raise UserError(
-                        f'{self._file}, line {line}: a quote is left open and swallows later lines. Close it, and write " in text as "".'
+                        f"{self._file}, line {line}: a quote is left open and swallows later lines. "
+                        'Close it, and write " in text as "".'
                     ) from None
                 yield line, (), 'has a stray quote; write " in text as ""'
                 continue

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from commintent_spark.readers.schema import Dropped
+from commintent_spark.text.markup import plain_name
 
 _VISIBLE = f"rejected IS NULL AND (dropped IS NULL OR dropped = '{Dropped.TOO_EARLY.value}')"
 
@@ -32,10 +33,11 @@ def with_matches(spelled: DataFrame, people: DataFrame) -> DataFrame:
 
 def look_up(names: Sequence[str], people: DataFrame) -> dict[str, list[str]]:
     """The ids that each of a user's names could mean. A leading @ is optional."""
-    spellings = sorted({spelling for name in names for spelling in (name, name.removeprefix("@"))})
+    readings = {name: (name, plain_name(name), plain_name(name).removeprefix("@")) for name in names}
+    spellings = sorted({spelling for tried in readings.values() for spelling in tried})
     spelled = people.sparkSession.createDataFrame(pa.table({"spelling": pa.array(spellings, pa.string())}))
     found = {row.spelling: row.matches for row in with_matches(spelled, people).collect()}
-    return {name: found[name] or found[name.removeprefix("@")] for name in names}
+    return {name: next(filter(None, map(found.get, tried)), []) for name, tried in readings.items()}
 
 
 def with_typed_mentions(records: DataFrame) -> DataFrame:

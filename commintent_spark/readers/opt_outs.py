@@ -15,9 +15,9 @@ from commintent_spark.storage import Location
 def listed_names(privacy: PrivacySettings) -> list[str]:
     """The opt-outs that the settings give."""
     lines = Location.of(privacy.opt_out_file).read_text().splitlines() if privacy.opt_out_file else []
-    # A list saved from a spreadsheet has quotes and empty cells.
-    names = [*privacy.opt_out, *(line.strip().strip(",;\t").strip('"') for line in lines)]
-    return [name.strip() for name in names if name.strip()]
+    # A list saved from a spreadsheet has quotes and further cells. Every cell counts, lest someone be missed.
+    cells = [quoted or bare for line in lines for quoted, bare in re.findall(r'\s*(?:"([^"]*)"|([^,;\t]+))', line)]
+    return [name.strip() for name in (*privacy.opt_out, *cells) if name.strip()]
 
 
 def without_opt_outs(records: DataFrame, names: list[str]) -> DataFrame:

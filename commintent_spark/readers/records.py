@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import TaskContext
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
@@ -14,12 +15,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from commintent_spark.errors import UserError
+from commintent_spark.readers import values
 from commintent_spark.readers.cleaning import RawRows, as_records, clean
 from commintent_spark.readers.columns import find_layout
 from commintent_spark.readers.discovery import Inputs, Part, best_fit
-from commintent_spark.readers.formats import explaining_failures, open_table
+from commintent_spark.readers.formats import TableFile, explaining_failures, open_table
 from commintent_spark.readers.schema import RECORD, TABLES, TEXT, Table
-from commintent_spark.settings import Settings
+from commintent_spark.settings import DateOrder, Settings
 from commintent_spark.tasks import run_tasks
 
 _BYTES_PER_TASK = 64_000_000
@@ -46,6 +48,9 @@ def read_part(part: Part, settings: Settings) -> Iterator[pa.RecordBatch]:
             file = open_table(part.file, [part.table], settings.input, part.row_groups)
             constants = {name: value for name, value in part.constants.items() if name not in file.header}
             layout = find_layout(part.table, [*file.header, *constants], settings.input, str(part.file))
+            if (times := layout.columns.get("created_at")) in file.header and not settings.input.date_order:
+                order = {"date_order": _date_order(file, str(times))}
+                settings = settings.model_copy(update={"input": settings.input.model_copy(update=order)})
             for rows in file.rows([name for name in layout.needed if name not in constants]):
                 batch = rows.batch
                 for name, value in constants.items():
@@ -68,6 +73,19 @@ def frame_records(frame: DataFrame, table: Table, settings: Settings, source: st
 
     needed = frame.select([F.col("`" + name.replace("`", "``") + "`") for name in layout.needed])
     return needed.mapInArrow(convert, from_arrow_schema(RECORD))
+
+
+def _date_order(file: TableFile, column: str) -> DateOrder | None:
+    """Whether the day or the month comes first, by the first date that shows it."""
+    for rows in file.rows([column]):
+        cells = rows.batch[column]
+        if cells.type not in (pa.string(), pa.large_string()):
+            break
+        numeric = cells.filter(pc.match_substring_regex(cells, values.NUMERIC_DATE)).to_pylist()
+        order = next(filter(None, map(values.date_order_shown, numeric)), None)
+        if order or not numeric:
+            return order
+    return None
 
 
 def _catalog_records(spark: SparkSession, name: str, unnamed: Sequence[Table], settings: Settings) -> list[DataFrame]:

@@ -13,12 +13,13 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from dateutil import parser
 
 from commintent_spark.readers.schema import CONTACT_KINDS, SIGNAL_KINDS
-from commintent_spark.settings import InputSettings
+from commintent_spark.settings import DateOrder, InputSettings
 
 EARLIEST, LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 OUT_OF_RANGE = "is not between 1970 and 2200"
 RUINED_ID = r"^-?\d(\.\d+)?[eE]\+\d+$"
 RUINED = "was rounded to a form like 9.06e+17 by a spreadsheet or a float column; export ids as text"
+NUMERIC_DATE = r"^\s*(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?\d{2,4}"
 MOST_LIST_ITEMS = 10_000
 TOO_MANY_ITEMS = f"has more than {MOST_LIST_ITEMS:,} items"
 
@@ -105,6 +106,14 @@ def instant(cell: str, settings: InputSettings) -> datetime:
     return time.astimezone(UTC)
 
 
+def date_order_shown(cell: str) -> DateOrder | None:
+    """What a date such as 14/03/2024 proves about its column."""
+    found = re.match(NUMERIC_DATE, cell)
+    if found is None or (int(found[1]) > 12) == (int(found[2]) > 12):
+        return None
+    return "day-first" if int(found[1]) > 12 else "month-first"
+
+
 def _since_epoch(cell: str) -> datetime | None:
     if re.fullmatch(r"\d{9,19}(\.\d*)?|\d\.\d{9,}e\+\d\d", cell):
         for per_second in (1, 1e3, 1e6, 1e9):
@@ -129,6 +138,8 @@ def _free_form(cell: str, settings: InputSettings) -> datetime:
         raise not_a_date from None
     if not complete:
         raise not_a_date
+    if settings.date_order and date_order_shown(cell) not in (None, settings.date_order):
+        raise Unreadable(f"is not {settings.date_order}, as other dates are")
     if len(readings) > 1:
         raise Ambiguous("could have the day or the month first. Add --set input.date_order=day-first (or month-first)")
     return readings.pop()

@@ -1,5 +1,7 @@
 """URLs, @names and #tags in a post's text."""
 
+import unicodedata
+
 import regex
 
 # Scripts that put no spaces between words. An @ or # may follow them directly.
@@ -9,7 +11,10 @@ _HANDLE = r"\w+(?:[.@-]\w+)*"
 _MOST_WORDS_IN_A_NAME = 4
 
 _URL = rf"(?:https?://|ftp://|\bwww\.)[^\s<>，。、{UNSPACED}]+"
-_NAME = rf"<@(?P<linked>[\w.-]+)(?:\|[^<>\n]{{0,100}})?>|{_OPENING}@(?:\*\*(?P<bold>[^*\n]{{1,100}})\*\*|(?P<handle>{_HANDLE}))"
+_NAME = (
+    rf"<@(?P<linked>[\w.-]+)(?:\|[^<>\n]{{0,100}})?>"
+    rf"|{_OPENING}@(?:\*\*(?P<bold>[^*\n]{{1,100}})\*\*|(?P<handle>{_HANDLE}))"
+)
 _TAG = rf"{_OPENING}#(?P<tag>\w+(?:-\w+)*)"
 _QUOTED = r"```.*?```|`[^`\n]*`|^[ \t]*(?:>|&gt;)[^\n]*"
 
@@ -32,6 +37,11 @@ def without_markup(lower_case_text: str) -> str:
     if "#" in text:
         text = _TAGS.sub(" ", text)
     return text
+
+
+def plain_name(name: str) -> str:
+    """One spelling for names that look the same: composed accents, and single ordinary spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def hashtags(text: str) -> list[str]:
@@ -60,4 +70,4 @@ def typed_names(text: str) -> list[list[str]]:
 
 
 def _own_words(text: str) -> str:
-    return _URLS.sub("\n", _QUOTES.sub("\n", text))
+    return _URLS.sub("\n", _QUOTES.sub("\n", unicodedata.normalize("NFC", text).replace("\xa0", " ")))
