@@ -95,9 +95,10 @@ def recommend(
     dataset, chosen = _dataset_and_settings(data, settings)
     scorer = method_named(method, chosen)
     sources = [exclude] if isinstance(exclude, DataFrame | str | os.PathLike) else exclude
-    excluded = _pairs(sources, dataset) if sources else None
-    community = Community.build(dataset, chosen)
-    return rank_strangers(community, scorer, _numbers_of(users, community), top, excluded)
+    with dataset.scratch.temporary() as scratch:
+        excluded = _pairs(dataset.records.sparkSession, sources, scratch) if sources else None
+        community = Community.build(dataset, chosen, scratch)
+        return rank_strangers(community, scorer, _numbers_of(users, community), top, excluded)
 
 
 def score_pairs(
@@ -111,9 +112,11 @@ def score_pairs(
     """
     dataset, chosen = _dataset_and_settings(data, settings)
     scorer = method_named(method, chosen)
-    given = _pairs([pairs], dataset)
-    scored = score_given_pairs(Community.build(dataset, chosen), scorer, given)
-    if missing := given.distinct().count() - scored.count():
+    with dataset.scratch.temporary() as scratch:
+        given = _pairs(dataset.records.sparkSession, [pairs], scratch)
+        scored = score_given_pairs(Community.build(dataset, chosen, scratch), scorer, given)
+        missing = given.distinct().count() - scored.count()
+    if missing:
         log.warning("%s left out: someone in each is unknown or opted out.", counted(missing, "pair"))
     return scored
 
@@ -145,11 +148,11 @@ def _dataset_and_settings(data: Dataset | DataFrame, settings: SettingsLike) -> 
     return data, chosen
 
 
-def _pairs(sources: Sequence[PairsLike], data: Dataset) -> DataFrame:
+def _pairs(spark: SparkSession, sources: Sequence[PairsLike], scratch: Scratch) -> DataFrame:
     # The archive's format and column settings do not describe these files.
     plain = Settings()
     found = [source if isinstance(source, DataFrame) else discover_pairs([source], plain.input) for source in sources]
-    return read_pairs(data.records.sparkSession, found, plain, data.scratch)
+    return read_pairs(spark, found, plain, scratch)
 
 
 def _numbers_of(users: str | Sequence[str] | None, community: Community) -> Ints:

@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from commintent_spark import commands
 
         getattr(commands, args.command)(args)
-    except UserError as error:
+    except (UserError, OSError) as error:
         print(f"commintent: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -20,8 +20,8 @@ from commintent_spark.readers.dataset import Dataset, dataset_from_frames, datas
 from commintent_spark.readers.discovery import Inputs, discover, discover_pairs
 from commintent_spark.readers.opt_outs import listed_names
 from commintent_spark.readers.schema import TABLES
-from commintent_spark.scratch import Scratch, is_local
-from commintent_spark.session import start_spark
+from commintent_spark.scratch import Scratch
+from commintent_spark.session import is_local_master, start_spark
 from commintent_spark.settings import Settings
 from commintent_spark.storage import Location
 
@@ -135,7 +135,8 @@ def _job(args: Namespace, settings: Settings, out: OutputFolder) -> Iterator[Job
         cleanup.callback(out.tidy)
         log.info("Starting Spark")
         spark = start_spark({f"spark.{key}": value for key, value in settings.spark.items()})
-        scratch = Scratch.create(spark, settings.engine.scratch or (None if is_local(spark) else out.work_folder))
+        default_parent = None if is_local_master(spark.sparkContext.master) else out.work_folder
+        scratch = Scratch.create(spark, settings.engine.scratch or default_parent)
         cleanup.callback(scratch.folder.delete)
         with out.replace(args.command, settings) as staging:
             yield Job(spark, settings, scratch, staging)

@@ -2,12 +2,15 @@
 
 import atexit
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import uuid4
 
 from pyspark.sql import DataFrame, SparkSession
 
 from commintent_spark.errors import UserError
+from commintent_spark.session import is_local_master
 from commintent_spark.storage import Location
 
 
@@ -20,7 +23,7 @@ class Scratch:
     @classmethod
     def create(cls, spark: SparkSession, parent: str | Location | None) -> "Scratch":
         """Under ``parent``, which only a local session may leave out."""
-        if parent is None and not is_local(spark):
+        if parent is None and not is_local_master(spark.sparkContext.master):
             raise UserError(
                 "On a cluster, set engine.scratch to a folder that the driver and every executor can reach."
             )
@@ -34,6 +37,15 @@ class Scratch:
     def place(self, name: str) -> Location:
         """A location that nothing else uses, not even a retried task."""
         return self.folder / f"{name}-{uuid4().hex[:12]}"
+
+    @contextmanager
+    def temporary(self) -> Iterator["Scratch"]:
+        """A part of this space that is freed when the block ends."""
+        folder = self.place("work")
+        try:
+            yield Scratch(folder)
+        finally:
+            folder.delete()
 
     def save(self, table: DataFrame, name: str, partition_by: str | None = None) -> Location:
         """Compute a table, for tasks to read with ``read_parquet``."""
@@ -49,7 +61,3 @@ class Scratch:
 def reopen(place: Location, like: DataFrame) -> DataFrame:
     """A saved table as a DataFrame. Giving the schema saves Spark a job."""
     return like.sparkSession.read.schema(like.schema).parquet(place.spark_pattern)
-
-
-def is_local(spark: SparkSession) -> bool:
-    return str(spark.sparkContext.master).partition("[")[0] == "local"

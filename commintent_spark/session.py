@@ -65,6 +65,10 @@ def check_session(spark: SparkSession) -> None:
         ) from None
 
 
+def is_local_master(master: str | None) -> bool:
+    return str(master).partition("[")[0] == "local"
+
+
 def check_java() -> None:
     """Look for Java where Spark's launcher will."""
     home = os.environ.get("JAVA_HOME")
@@ -86,6 +90,9 @@ def _launch(properties: Mapping[str, str]) -> SparkSession:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     logging.getLogger("SQLQueryContextLogger").disabled = True
     chosen = {**_local_defaults(), **properties}
+    if is_local_master(chosen["spark.master"]):
+        # Nothing else needs to connect, and a laptop's own host name often does not resolve.
+        chosen = {"spark.driver.host": "127.0.0.1", **chosen}
     if "spark.jars" in properties and "spark.jars.packages" not in properties:
         del chosen["spark.jars.packages"]
     builder = SparkSession.builder.appName("commintent").config(map={**chosen})
@@ -103,6 +110,7 @@ def _launch(properties: Mapping[str, str]) -> SparkSession:
 def _local_defaults() -> dict[str, str]:
     cores = os.cpu_count() or 1
     return {
+        "spark.master": "local[*]",
         "spark.jars.packages": graphframes_package(),
         "spark.driver.memory": f"{max(2, cores // 2)}g",
         # The inner loops are in Python, so the JVM's slower compiler and concurrent collector only take their cores.

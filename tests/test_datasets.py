@@ -63,7 +63,7 @@ def test_overlapping_exports_merge_and_the_private_copy_wins(spark, tmp_path):
         users=[{"user": "b", "name": "Bo", "is_bot": False}],
     )
 
-    data = ci.read(spark, first, second)
+    data = ci.read(spark, first, second, first)
 
     assert sorted(column(data.posts, "text").values()) == ["full", "no id"]
     assert sorted(row.dst for row in data.interactions.collect()) == ["b", "b", "c"]

@@ -120,6 +120,11 @@ def test_a_hub_is_scored_exactly(spark):
     assert lists_of(contacts)["u0001"] == ["u0000", "u0002"]
 
 
+def test_asking_about_nobody_gives_no_rows(spark, data):
+    assert ci.recommend(data, users=[]).isEmpty()
+    assert ci.score_pairs(data, spark.createDataFrame([], "user string, candidate string"), "katz").isEmpty()
+
+
 def test_mistakes_are_named(data):
     with pytest.raises(ci.UserError, match="Did you mean 'common-neighbors'"):
         ci.recommend(data, "common-neighbours")

@@ -219,6 +219,13 @@ def test_partition_folders_are_columns(tmp_path):
     assert [record["dropped"] for record in records_of(tmp_path)] == [None, "private"]
 
 
+def test_an_output_inside_the_input_is_not_read(tmp_path):
+    saved(tmp_path, CLEAN, "march.csv")
+    write_tables(tmp_path / "out", contacts=[{"user": "a", "candidate": "b"}])
+    saved(tmp_path / "out", "{}", "run.json")
+    assert posts_in(tmp_path) == EXPECTED
+
+
 def test_an_opt_out_is_never_lost_with_a_bad_row(tmp_path):
     users = [{"user": "a", "opted_out": True, "followers": "many"}, {"user": "b", "opted_out": "maybe"}]
     assert all(record["fatal"] for record in records_of(write_tables(tmp_path, users=users)))

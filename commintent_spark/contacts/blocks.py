@@ -47,7 +47,7 @@ def pack_posts(community: Community, weights: Weights) -> tuple[list[BlockFile],
     """
     if not community.post_counts.any():
         return [], pa.array([], pa.string())
-    scratch = community.data.scratch
+    scratch = community.scratch
     assigned, block_count = _assign_blocks(community, weights)
     by_block = partial(_by_block, partitions=(block_count - 1) * _PARTITIONS_PER_BLOCK + 1)
     term_counts = by_block(assigned).applyInArrow(

@@ -14,7 +14,7 @@ from commintent_spark.graph.contacts import age_in_days, contact_edges, graph_of
 from commintent_spark.kernels.arrays import Ints
 from commintent_spark.progress import log, step
 from commintent_spark.readers.dataset import Dataset
-from commintent_spark.scratch import reopen
+from commintent_spark.scratch import Scratch, reopen
 from commintent_spark.settings import Settings
 from commintent_spark.storage import read_parquet
 from commintent_spark.wording import counted
@@ -29,6 +29,8 @@ class Community:
 
     data: Dataset
     settings: Settings
+    scratch: Scratch
+    """For tables that are of no use once the result is made."""
     people: DataFrame
     edges: DataFrame
     files: SnapshotFiles
@@ -36,11 +38,11 @@ class Community:
     """``user``, ``name``, ``posts`` and ``text_bytes``, sorted by id."""
 
     @classmethod
-    def build(cls, data: Dataset, settings: Settings) -> "Community":
+    def build(cls, data: Dataset, settings: Settings, scratch: Scratch) -> "Community":
         recent_days = settings.baselines.recent_days
         with step(data.records.sparkSession, "Building the contact graph"):
             people = _people(data, recent_days)
-            people_file = data.scratch.save(people, "people")
+            people_file = scratch.save(people, "people")
             roster = read_parquet(people_file, ["user", "name", "posts", "text_bytes"]).sort_by("user").combine_chunks()
             if len(roster) < 2:
                 raise UserError(
@@ -50,16 +52,16 @@ class Community:
                 raise UserError(
                     f"The input has {len(roster):,} users, and the limit is {MOST_USERS:,}. Narrow it with --since."
                 )
-            edges = data.scratch.materialise(contact_edges(data, recent_days), "edges")
+            edges = scratch.materialise(contact_edges(data, recent_days), "edges")
             lists = neighbours(graph_of(edges), recent_days)
-            neighbours_file = data.scratch.save(lists.select("id", "ties.*"), "neighbours")
+            neighbours_file = scratch.save(lists.select("id", "ties.*"), "neighbours")
             lists.unpersist()
         edge_count = read_parquet(neighbours_file, ["in_degree"])["in_degree"].to_numpy().sum()
         log.info("  %s, %s", counted(len(roster), "user"), counted(edge_count, "edge"))
         if not edge_count:
             log.warning("Nobody replies to or mentions anyone in this input, so the network adds nothing to any score.")
         files = SnapshotFiles(people_file, neighbours_file, settings.graph, recent_days, data.audit.latest is not None)
-        return cls(data, settings, reopen(people_file, like=people), edges, files, roster)
+        return cls(data, settings, scratch, reopen(people_file, like=people), edges, files, roster)
 
     @property
     def spark(self) -> SparkSession:

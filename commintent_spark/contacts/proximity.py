@@ -96,7 +96,7 @@ class Proximity(Method):
             wanted = snapshot.strangers(users) if strangers_only else np.ones((1, len(snapshot)), bool)
             yield pa.record_batch([users, [part], list(self._sums(users, wanted, users, part, count))], _SLICE_SUMS)
 
-        return community.data.scratch.save(run_tasks(community.spark, slices, work, _SLICE_SUMS), "busy")
+        return community.scratch.save(run_tasks(community.spark, slices, work, _SLICE_SUMS), "busy")
 
     def _sums(self, users: Ints, wanted: Mask, authors: Ints, part: int = 0, parts: int = 1) -> Floats:
         """Eq. 7's sum over one of ``parts`` slices of the posts of ``authors``, who are among ``users``."""

@@ -97,7 +97,7 @@ class _Plan:
         sizes = [len(task) for task in self.tasks]
         owners = self.community.frame_of(np.concatenate(self.tasks), task=np.repeat(np.arange(len(sizes)), sizes))
         assigned = rows.join(F.broadcast(owners), "user", how="inner").drop("user")
-        return self.community.data.scratch.save(assigned.repartition("task"), name, partition_by="task")
+        return self.community.scratch.save(assigned.repartition("task"), name, partition_by="task")
 
     def run(
         self,

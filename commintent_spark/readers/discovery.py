@@ -80,7 +80,9 @@ def _discover(
             raise UserError(
                 f"{place}: no such file or folder. Check the path, or write table:NAME for a catalog table."
             )
-    return found
+    # A file that is named twice is read once.
+    parts = {(part.file, part.row_groups): part for part in found.parts}
+    return Inputs(list(parts.values()), list(dict.fromkeys(found.catalog_names)))
 
 
 def _entries(
@@ -129,7 +131,9 @@ def _parts(entry: Location, tables: Sequence[Table], settings: InputSettings) ->
 
 def _part_files(folder: Location, table: Table) -> list[Part]:
     parts = []
-    for relative, size in folder.files().items():
+    files = folder.files()
+    earlier_outputs = tuple(name.removesuffix("run.json") for name in files if name.endswith("/run.json"))
+    for relative, size in files.items():
         path = PurePosixPath(relative)
         if {"_delta_log", ".hoodie"} & set(path.parts) or path.name.endswith(".metadata.json"):
             raise UserError(
@@ -138,7 +142,12 @@ def _part_files(folder: Location, table: Table) -> list[Part]:
         hidden = any(name.startswith(".") for name in path.parts) or any(
             name.startswith("_") for name in path.parts[:-1]
         )
-        if hidden or not size or (path.name.startswith("_") and not path.suffix):
+        if (
+            hidden
+            or not size
+            or relative.startswith(earlier_outputs)
+            or (path.name.startswith("_") and not path.suffix)
+        ):
             continue
         if not _TABLE_FILE.search(path.name):
             log.warning("Not read, since it is no Parquet, CSV or JSON file: %s", relative)
