@@ -39,6 +39,8 @@ def run(*leading: str) -> None:
     """The entry point of the command and, with a command's name, of a job script."""
     # So that a scheduler's stop request cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Without a handler, Py4J logs a stack trace for each call that a signal interrupts.
+    logging.getLogger().addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if status := main([*leading, *sys.argv[1:]]):

@@ -21,7 +21,7 @@ from commintent_spark.readers.discovery import Inputs, discover, discover_pairs
 from commintent_spark.readers.opt_outs import listed_names
 from commintent_spark.readers.schema import TABLES
 from commintent_spark.scratch import Scratch
-from commintent_spark.session import is_local_master, start_spark
+from commintent_spark.session import check_connector, is_local_master, start_spark
 from commintent_spark.settings import Settings
 from commintent_spark.storage import Location
 
@@ -135,6 +135,7 @@ def _job(args: Namespace, settings: Settings, out: OutputFolder) -> Iterator[Job
         cleanup.callback(out.tidy)
         log.info("Starting Spark")
         spark = start_spark({f"spark.{key}": value for key, value in settings.spark.items()})
+        check_connector(spark, out.place)
         default_parent = None if is_local_master(spark.sparkContext.master) else out.work_folder
         scratch = Scratch.create(spark, settings.engine.scratch or default_parent)
         cleanup.callback(scratch.folder.delete)

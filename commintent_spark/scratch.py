@@ -10,7 +10,7 @@ from uuid import uuid4
 from pyspark.sql import DataFrame, SparkSession
 
 from commintent_spark.errors import UserError
-from commintent_spark.session import is_local_master
+from commintent_spark.session import check_connector, is_local_master
 from commintent_spark.storage import Location
 
 
@@ -31,6 +31,7 @@ class Scratch:
             folder = Location.of(tempfile.mkdtemp(prefix="commintent-"))
         else:
             folder = (Location.of(parent) if isinstance(parent, str) else parent) / f"commintent-{uuid4().hex}"
+            check_connector(spark, folder)
         atexit.register(folder.delete)
         return cls(folder)
 

@@ -18,6 +18,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql.utils import is_remote
 
 from commintent_spark.errors import UserError
+from commintent_spark.storage import Location
 
 OLDEST_JAVA = 17
 _INSTALL_JAVA = (
@@ -62,6 +63,18 @@ def check_session(spark: SparkSession) -> None:
             f"This Spark session has no GraphFrames. Start it with --packages {graphframes_package()} (or "
             "spark.jars.packages, or --properties-file conf/spark-defaults.conf). "
             "On Databricks, install that Maven library."
+        ) from None
+
+
+def check_connector(spark: SparkSession, place: Location) -> None:
+    """Refuse a URI that Python can open but Spark cannot, before any work is done."""
+    scheme = place.spark_uri.partition(":")[0]
+    try:
+        spark._jvm.org.apache.hadoop.fs.FileSystem.getFileSystemClass(scheme, spark._jsc.hadoopConfiguration())  # type: ignore[union-attr]
+    except Py4JJavaError:
+        raise UserError(
+            f"Spark has no connector for {place}. Add one to spark.jars.packages, beside GraphFrames. "
+            "For S3, write s3a:// and add org.apache.hadoop:hadoop-aws at the version of Spark's own Hadoop."
         ) from None
 
 

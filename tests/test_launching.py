@@ -9,8 +9,11 @@ import pandas as pd
 import pyspark
 import pytest
 from helpers import DATA, ROOT
+from pyarrow.fs import LocalFileSystem
 
-from commintent_spark.session import graphframes_package
+from commintent_spark import UserError
+from commintent_spark.session import check_connector, graphframes_package
+from commintent_spark.storage import Location
 
 RECOMMEND = ("recommend", DATA / "posts.jsonl", "--method", "popular", "--out")
 
@@ -50,6 +53,11 @@ def test_a_session_without_graphframes_is_told_the_fix(tmp_path):
     assert result.returncode == 2
     assert f"--packages {graphframes_package()}" in result.stdout + result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_uri_without_a_connector_is_told_the_fix(spark):
+    with pytest.raises(UserError, match="hadoop-aws"):
+        check_connector(spark, Location(LocalFileSystem(), "bucket/out", "s3a://bucket/out"))
 
 
 def test_spark_connect_is_refused(tmp_path):

@@ -89,6 +89,8 @@ class ParquetTable:
         ]
 
     def rows(self, columns: list[str]) -> Iterator[RawRows]:
+        if not self._row_groups:
+            return
         # Spark's legacy INT96 times are instants, though Arrow gives them no zone.
         instants = {column.name for column in self._file.schema if column.physical_type == "INT96"} & set(columns)
         first = sum(self.row_group_sizes[: self._row_groups.start]) + 1
