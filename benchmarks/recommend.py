@@ -41,15 +41,15 @@ def measure(arguments: list[str]) -> tuple[float, float]:
 
 
 def longest_and_median_task(events: Path) -> tuple[float, float]:
-    """The longest task of all, and the median task of its stage, in seconds."""
+    """The longest task of all, and the median task of the stage that takes longest, in seconds."""
     stages = defaultdict(list)
     for file in events.rglob("events_*"):
         for event in map(json.loads, file.read_text().splitlines()):
             if event["Event"] == "SparkListenerTaskEnd":
                 task = event["Task Info"]
                 stages[event["Stage ID"]].append((task["Finish Time"] - task["Launch Time"]) / 1000)
-    slowest = sorted(max(stages.values(), key=max))
-    return slowest[-1], slowest[len(slowest) // 2]
+    busiest = sorted(max(stages.values(), key=sum))
+    return max(map(max, stages.values())), busiest[len(busiest) // 2]
 
 
 def main() -> None:
@@ -80,7 +80,9 @@ def main() -> None:
                     ["recommend", str(source), "--out", f"{scratch}/out", "--method", method, *settings]
                 )
                 tasks = (
-                    "  longest task {:.1f} s, median of its stage {:.1f} s".format(*longest_and_median_task(events))
+                    "  longest task {:.1f} s, median of the main stage {:.1f} s".format(
+                        *longest_and_median_task(events)
+                    )
                     if args.tasks
                     else ""
                 )

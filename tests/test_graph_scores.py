@@ -74,6 +74,13 @@ def test_pregel_and_the_kernel_reach_whom_networkx_does(spark, direction, hops, 
     assert set(zip(*np.nonzero(network(direction).hops(EVERYONE) <= hops), strict=True)) == expected
 
 
+@pytest.mark.parametrize("distinct", [2, 50, 10**9])
+def test_long_rows_are_ranked_as_by_a_full_sort(distinct):
+    scores = np.random.default_rng(0).integers(1, distinct, (20, 3_000)).astype(float)
+    lists = top_lists(scores, np.ones(scores.shape, bool), 7, np.arange(3_000))
+    assert list(lists.candidates) == list(np.argsort(-scores, kind="stable")[:, :7].ravel())
+
+
 @given(st.lists(st.tuples(st.sampled_from([0, 0.3, 0.1 + 0.2, 2]), st.booleans()), min_size=1), st.integers(1, 8))
 def test_a_list_is_the_best_by_score_then_id_then_fillers(cells, top):
     scores, eligible = (np.array([column]) for column in zip(*cells, strict=True))

@@ -16,7 +16,8 @@ def joined(*phrases: list[str], otherwise: str = "") -> list[str]:
 
 
 def mutual_contacts(snapshot: Snapshot, pairs: Pairs) -> list[str]:
-    counts = pairs.pick(snapshot.network.mutual_contacts(pairs.batch))
+    others, columns = np.unique(pairs.candidates, return_inverse=True)
+    counts = snapshot.network.mutual_contacts(pairs.batch, others)[pairs.rows, columns]
     return [f"{counted(int(count), 'contact')} in common" if count else "" for count in counts]
 
 

@@ -36,9 +36,9 @@ class Network:
     def degrees(self, direction: Direction) -> Ints:
         return row_sizes(self.ties[direction])
 
-    def mutual_contacts(self, users: Ints) -> Floats:
-        """Shared neighbours in either direction, whatever the settings."""
-        return (self.ties["both"][users] @ self.ties["both"]).toarray()
+    def mutual_contacts(self, users: Ints, others: Ints) -> Floats:
+        """Neighbours shared with each of ``others`` alone, in either direction whatever the settings."""
+        return (self.ties["both"][users] @ self.ties["both"][others].T).toarray()
 
     def common_neighbours(self, users: Ints, weights: Floats | None = None) -> Floats:
         """|Γ(u) ∩ Γ(v)|, or the sum of ``weights`` over it."""
