@@ -4,12 +4,12 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from commintent_spark import api
+from commintent_spark import api, catalog
 from commintent_spark.config import load_settings, parse_assignments
 from commintent_spark.errors import UserError
 from commintent_spark.generator import Recipe
@@ -44,8 +44,7 @@ class Job:
         return data
 
     def write_rejected(self, data: Dataset) -> None:
-        count = sum(table.rejected.total() for table in data.audit.tables.values())
-        self.staging.write_table("rejected", data.rejected, count, order=("table", "file", "row"))
+        self.staging.write_table("rejected", data.rejected, data.audit.rejected, order=("table", "file", "row"))
 
 
 def ingest(args: Namespace) -> None:
@@ -67,16 +66,14 @@ def recommend(args: Namespace) -> None:
     inputs = _inputs(args, settings)
     discover_pairs(args.exclude, Settings().input)
     out = OutputFolder(Location.of(args.out), ("contacts", "rejected"))
-    if args.user and out.earlier.get("contacts", {}).get("everyone"):
-        out.tidy()
-        raise UserError(f"{out.place} holds everyone's lists, which a --user run would replace. Name another --out.")
+    if args.user:
+        _protect(out, settings, out.earlier.get("contacts", {}).get("everyone"), "A --user run", "everyone's lists")
     with _job(args, settings, out) as job:
         data = job.read(inputs)
         contacts = api.recommend(data, args.method, top=args.top, users=args.user or None, exclude=args.exclude)
         _write_contacts(job, contacts, args, everyone=not args.user)
         # An ingested folder's own list of rejected rows is about the export, so it stays.
-        has_rejected = any(table.rejected for table in data.audit.tables.values())
-        if (has_rejected or "rejected" in out.earlier) and "audit.json" not in out.earlier:
+        if (data.audit.rejected or "rejected" in out.earlier) and "audit.json" not in out.earlier:
             job.write_rejected(data)
         if args.user:
             _print_lists(contacts)
@@ -84,13 +81,11 @@ def recommend(args: Namespace) -> None:
 
 def generate(args: Namespace) -> None:
     settings = _settings(args)
-    Recipe(args.posts, args.users, settings.seed, args.days, args.busiest_share)
+    recipe = Recipe(args.posts, args.users, settings.seed, args.days, args.busiest_share)
     out = OutputFolder(Location.of(args.out), ("posts",))
-    _refuse_real_posts(out)
+    _protect_real_results(out, settings)
     with _job(args, settings, out) as job:
-        posts = generate_posts(
-            job.spark, args.posts, args.users, seed=settings.seed, days=args.days, busiest_share=args.busiest_share
-        )
+        posts = generate_posts(job.spark, **asdict(recipe))
         job.staging.facts["synthetic"] = True
         job.staging.write_table("posts", posts, args.posts, synthetic=True)
 
@@ -98,7 +93,7 @@ def generate(args: Namespace) -> None:
 def demo(args: Namespace) -> None:
     settings = _settings(args)
     out = OutputFolder(Location.of(args.out), ("posts", "contacts"))
-    _refuse_real_posts(out)
+    _protect_real_results(out, settings)
     with _job(args, settings, out) as job:
         data = dataset_from_frames({"posts": generate_posts(job.spark, seed=settings.seed)}, settings, job.scratch)
         contacts = api.recommend(data, args.method, top=args.top)
@@ -123,19 +118,28 @@ def _inputs(args: Namespace, settings: Settings) -> Inputs:
     return discover(args.input, settings.input)
 
 
-def _refuse_real_posts(out: OutputFolder) -> None:
-    if not all(output.get("synthetic") for output in out.earlier.values()):
-        out.tidy()
-        raise UserError(f"{out.place} holds real results, which synthetic ones would replace. Name another --out.")
+def _protect_real_results(out: OutputFolder, settings: Settings) -> None:
+    holds_real = not all(output.get("synthetic") for output in out.earlier.values())
+    _protect(out, settings, holds_real, "A synthetic community", "real results")
+
+
+def _protect(out: OutputFolder, settings: Settings, holds_better: bool, lesser: str, better: str) -> None:
+    """Refuse to put a lesser result in the place of a better one."""
+    if holds_better:
+        raise UserError(f"{lesser} would replace {better} in {out.place}. Name another --out.")
+    if settings.output.catalog:
+        raise UserError(f"{lesser} could replace {better} in the catalog. Add --set output.catalog=none.")
 
 
 @contextmanager
 def _job(args: Namespace, settings: Settings, out: OutputFolder) -> Iterator[Job]:
     with ExitStack() as cleanup:
-        cleanup.callback(out.tidy)
+        cleanup.enter_context(out.opened())
         log.info("Starting Spark")
         spark = start_spark({f"spark.{key}": value for key, value in settings.spark.items()})
         check_connector(spark, out.place)
+        if settings.output.catalog:
+            catalog.check_writable(spark, settings.output.catalog, filter(str.isidentifier, out.names))
         default_parent = None if is_local_master(spark.sparkContext.master) else out.work_folder
         scratch = Scratch.create(spark, settings.engine.scratch or default_parent)
         cleanup.callback(scratch.folder.delete)

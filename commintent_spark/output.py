@@ -17,7 +17,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StringType, StructField, TimestampType
 
-from commintent_spark import __version__
+from commintent_spark import __version__, catalog
 from commintent_spark.errors import UserError
 from commintent_spark.settings import OutputSettings, Settings
 from commintent_spark.storage import Location
@@ -26,7 +26,6 @@ FORMAT_VERSION = 1
 MANIFEST = "run.json"
 WORK_FOLDER = ".commintent"
 _ROWS_PER_FILE = 5_000_000
-_CATALOG_MARK = "Written by commintent"
 # These can hold credentials, or the names of people, private groups or files.
 _UNRECORDED: dict[str, Any] = {
     "spark": True,
@@ -79,7 +78,7 @@ class OutputFolder:
 
     def __init__(self, place: Location, names: tuple[str, ...]) -> None:
         """Check that the tables and files called ``names`` may be written."""
-        self.place = place
+        self.place, self.names = place, names
         if place.is_file():
             raise UserError(f"--out {place} is a file. Name a new or empty folder.")
         finish_interrupted_run(place)
@@ -99,20 +98,25 @@ class OutputFolder:
                 f"--out {place} holds files that commintent did not write, such as {foreign[0]}. "
                 "Name a new or empty folder, or move them."
             )
-        try:
-            self._make_work_folder()
-        except OSError as error:
-            raise UserError(f"--out {place} cannot be written ({error}). Name another folder.") from None
 
     @property
     def work_folder(self) -> Location:
         return self.place / WORK_FOLDER
 
-    def tidy(self) -> None:
-        """Remove the work folder, and the folder itself, if they are empty."""
-        for folder in (self.work_folder, self.place) if self._is_new else (self.work_folder,):
-            if not folder.children():
-                folder.delete()
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Prove early that the folder can be written, and leave no empty folder of ours behind."""
+        made = [self.work_folder] if self.place.exists() else [self.work_folder, self.place]
+        try:
+            self.place.filesystem.create_dir(self.work_folder.path)
+        except OSError as error:
+            raise UserError(f"--out {self.place} cannot be written ({error}). Name another folder.") from None
+        try:
+            yield
+        finally:
+            for folder in made:
+                if not folder.children():
+                    folder.delete()
 
     @contextmanager
     def replace(self, command: str, settings: Settings) -> Iterator[Staging]:
@@ -121,7 +125,7 @@ class OutputFolder:
         try:
             yield staging
             if settings.output.catalog:
-                _copy_to_catalog(staging.tables, settings.output.catalog)
+                catalog.save_tables(staging.tables, settings.output.catalog)
         except BaseException:
             staging.folder.delete()
             raise
@@ -138,10 +142,6 @@ class OutputFolder:
         (staging.folder / "mark").write_text(json.dumps(manifest, indent=2) + "\n")
         (staging.folder / "mark").move_to(staging.folder / MANIFEST)
         _publish(staging.folder, self.place)
-
-    def _make_work_folder(self) -> None:
-        self._is_new = not self.place.exists()
-        self.place.filesystem.create_dir(self.work_folder.path)
 
 
 def finish_interrupted_run(place: Location) -> None:
@@ -192,20 +192,3 @@ def _as_csv_cell(column: StructField) -> Column:
         # A spreadsheet would run a cell that starts with one of these. Our reader takes the apostrophe off again.
         value = F.regexp_replace(value, r"\A(?!-\d+\z)(?='*[=+\-@\t\r])", "'")
     return value.alias(column.name)
-
-
-def _copy_to_catalog(tables: Mapping[str, DataFrame], schema: str) -> None:
-    for name, table in tables.items():
-        catalog = table.sparkSession.catalog
-        if not catalog.databaseExists(schema):
-            raise UserError(f"output.catalog: there is no schema {schema}. Create it first.")
-        if (
-            catalog.tableExists(f"{schema}.{name}")
-            and catalog.getTable(f"{schema}.{name}").description != _CATALOG_MARK
-        ):
-            raise UserError(
-                f"The table {schema}.{name} exists, and commintent did not write it. Choose another output.catalog."
-            )
-    for name, table in tables.items():
-        table.write.saveAsTable(f"{schema}.{name}", mode="overwrite")
-        table.sparkSession.sql(f"COMMENT ON TABLE {schema}.{name} IS '{_CATALOG_MARK}'")

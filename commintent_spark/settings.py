@@ -138,7 +138,7 @@ class ProximitySettings(Section):
     """Custom weights, which replace the scheme's."""
     content_weight: Share = 0.8
     """Eq. 9's lambda. The paper found 0.8 best."""
-    max_distance: int | None = Field(default=None, ge=2, le=20)
+    max_distance: int | None = Field(default=None, ge=1, le=100)
     """Consider only people within this many hops. Strangers are at least 2 apart."""
     date_span_days: float = Field(default=365, gt=0)
     """Eq. 3's T_d."""

@@ -91,6 +91,8 @@ def test_catalog_output_replaces_only_our_tables(spark, command, tmp_path):
     assert [command(*arguments, "--top", top)[0] for top in (2, 1)] == [0, 0]
     assert spark.table("results.contacts").count() == len(pd.read_parquet(tmp_path / "contacts"))
 
+    assert command(*arguments, "--user", "ada", "--out", tmp_path / "one")[0] == 2
+
     spark.range(3).write.saveAsTable("results.contacts", mode="overwrite")
     assert command(*arguments)[0] == 2
     assert spark.table("results.contacts").count() == 3

@@ -175,6 +175,12 @@ def test_only_references_lose_a_point_zero(tmp_path):
     assert (record["group"], record["reply_to_user"]) == ("2.0", "12")
 
 
+def test_an_at_sign_stays_where_it_is_part_of_an_id(tmp_path):
+    cells = [["@bo"], "@bo @cy", "@bo:example.org"]
+    records = records_of(write_tables(tmp_path, posts=[post("a", mentions=cell) for cell in cells]))
+    assert [record["mentions"] for record in records] == [["@bo"], ["bo", "cy"], ["@bo:example.org"]]
+
+
 def test_names_that_look_alike_are_alike(tmp_path):
     write_tables(tmp_path, posts=[post("a", group="cafe\u0301\xa0talk"), post("a", hashtags=["cafe\u0301"])])
     hidden, tagged = records_of(tmp_path, {"privacy.exclude_groups": "Café talk"})

@@ -37,6 +37,10 @@ class Audit:
     unmatched_names: int = 0
     """@names in text that match nobody, or several people."""
 
+    @property
+    def rejected(self) -> int:
+        return sum(table.rejected.total() for table in self.tables.values())
+
     def kept(self, table: str) -> int:
         return self.tables.get(table, TableAudit()).kept
 

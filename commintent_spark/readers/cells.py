@@ -1,6 +1,6 @@
 """Typed columns from a batch of raw rows, noting each row that cannot be read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -50,6 +50,9 @@ class Cells:
         if rows.any():
             self.rejected[rows & ~self.rejected.astype(bool)] = reason
 
+    def any_true(self, flags: Iterable[pa.Array]) -> Mask:
+        return np.logical_or.reduce([np.zeros(len(self._batch), bool), *map(mask, flags)])
+
     def text(self, column: str) -> pa.Array:
         return self._at_most(self._as_text(self._raw(column), column), MOST_CHARACTERS, column)
 
@@ -79,7 +82,7 @@ class Cells:
         self.reject(outside, f"{column} {values.OUT_OF_RANGE}")
         return blank_where(times, outside)
 
-    def names(self, column: str, sign: str) -> pa.Array:
+    def names(self, column: str, sign: str = "") -> pa.Array:
         """A list, without blanks or a leading ``sign``. A missing list is empty."""
         raw = self._raw(column)
         is_list = pa.types.is_list(raw.type) or pa.types.is_large_list(raw.type)

@@ -15,26 +15,14 @@ from commintent_spark.kernels.arrays import Ints, Mask
 from commintent_spark.readers import values
 from commintent_spark.readers.cells import Cells, blank_where, mask, plain_names
 from commintent_spark.readers.columns import Layout
+from commintent_spark.readers.marks import is_deleted, is_private
 from commintent_spark.readers.schema import COLUMN_TYPES, INTERACTIONS, NAMES, POSTS, RECORD, TEXT, USERS, Dropped
-from commintent_spark.settings import PrivacySettings, Settings
+from commintent_spark.settings import Settings
 from commintent_spark.text import markup
 
 Columns = dict[str, pa.Array]
 
-_PRIVATE_WORDS = {
-    "private",
-    "private_channel",
-    "direct",
-    "dm",
-    "im",
-    "mpim",
-    "protected",
-    "secret",
-    "confidential",
-    "followers",
-}
 _WHOLE_FLOAT = r"^(\d+)\.0$"
-_PUBLIC_WORDS = {"public", "public_channel", "unlisted", "open", "everyone"}
 # A number, a UUID, a long hexadecimal key, or a key in Slack's style (C024BE91L).
 _ONLY_AN_ID = r"^(-?\d+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{16,}|[CG]\d[0-9A-Z]{7,})$"
 
@@ -60,10 +48,7 @@ def clean(rows: RawRows, layout: Layout, settings: Settings, source: str, file: 
     for ours in layout.table.required:
         cells.reject(mask(columns[ours].is_null()), f"{layout.columns[ours]} is empty")
     columns = {name: pa.nulls(len(rows.batch), COLUMN_TYPES[name]) for name in layout.table.columns} | columns
-    private = _is_private(cells, layout, settings.privacy)
-    deleted = _any_marked(
-        [cells.parsed(name, values.deletion_mark, pa.bool_()) for name in layout.deletion_marks], cells
-    )
+    private, deleted = is_private(cells, layout, settings.privacy), is_deleted(cells, layout)
     cells.fatal[~is_whole] = None
 
     if layout.table == POSTS:
@@ -118,8 +103,8 @@ _READERS: dict[str, Callable[[Cells, str], pa.Array]] = {
     "text": Cells.text,
     "name": lambda cells, column: plain_names(cells.label(column)),
     "reply_to_user": partial(Cells.reference, may_be_a_name=True),
-    "mentions": partial(Cells.names, sign="@"),
-    "hashtags": lambda cells, column: plain_names(cells.names(column, "#")),
+    "mentions": Cells.names,
+    "hashtags": lambda cells, column: plain_names(cells.names(column, sign="#")),
     "kind": _parsed(values.kind, TEXT),
     "weight": _parsed(values.amount, pa.float64()),
     "followers": _parsed(values.count, pa.int64()),
@@ -153,34 +138,6 @@ def _utc(settings: Settings, time: datetime) -> pa.Scalar:
     return pa.scalar(settings.input.zoned(time), COLUMN_TYPES["created_at"])
 
 
-def _is_private(cells: Cells, layout: Layout, privacy: PrivacySettings) -> Mask:
-    private_words = _PRIVATE_WORDS | {word.lower() for word in privacy.private_values}
-    public_words = (_PUBLIC_WORDS - private_words) | {word.lower() for word in privacy.public_values}
-
-    def means_private(cell: str, yes_is_private: bool | None) -> bool:
-        if cell.lower() in private_words | public_words:
-            return cell.lower() not in public_words
-        if yes_is_private is not None and (cell.lower() in values.YES | values.NO):
-            return values.flag(cell) == yes_is_private
-        if privacy.include_private:
-            return True
-        raise values.Ambiguous(
-            "may mean private. Add the value to the setting privacy.private_values or privacy.public_values, "
-            "or the column to input.ignore_columns"
-        )
-
-    # A blank "private" is a no, but a blank "visibility" or "is_public" says nothing.
-    marks = [
-        cells.parsed(name, partial(means_private, yes_is_private=sense), pa.bool_(), blank=None if sense else "")
-        for name, sense in layout.privacy_marks.items()
-    ]
-    return _any_marked(marks, cells)
-
-
-def _any_marked(marks: list[pa.Array], cells: Cells) -> Mask:
-    return np.logical_or.reduce([np.zeros(len(cells.rejected), bool), *map(mask, marks)])
-
-
 def _complete_posts(columns: Columns, layout: Layout, cells: Cells) -> Columns:
     ids = columns["post_id"]
     if ids.null_count:
@@ -202,8 +159,9 @@ def _complete_posts(columns: Columns, layout: Layout, cells: Cells) -> Columns:
 
     # pandas saves a column of whole numbers with gaps as 12.0, while the ids that it refers to stay 12.
     for reference, target in (("reply_to_post", "post_id"), ("reply_to_user", "author")):
-        if not mask(pc.match_substring_regex(columns[target], _WHOLE_FLOAT)).any():
-            found[reference] = pc.replace_substring_regex(columns[reference], _WHOLE_FLOAT, r"\1")
+        ids_have_points = mask(pc.match_substring_regex(columns[target], _WHOLE_FLOAT))
+        whole = pc.replace_substring_regex(columns[reference], _WHOLE_FLOAT, r"\1")
+        found[reference] = pc.if_else(ids_have_points, columns[reference], whole)
 
     if not {"mentions", "hashtags"} <= layout.columns.keys():
         texts = columns["text"].fill_null("").to_pylist()
@@ -223,7 +181,7 @@ def _complete_posts(columns: Columns, layout: Layout, cells: Cells) -> Columns:
 def _complete_users(columns: Columns, layout: Layout, cells: Cells, deleted: Mask, is_whole: Mask) -> Columns:
     flags = {name: columns[name].fill_null(False) for name in ("is_bot", "is_guest", "opted_out")}
     inactive = deleted | mask(pc.invert(columns["active"]))
-    may_be_marked = _any_marked(list(flags.values()), cells) | inactive | (~is_whole & ("opted_out" in layout.columns))
+    may_be_marked = cells.any_true(flags.values()) | inactive | (~is_whole & ("opted_out" in layout.columns))
     for row in np.flatnonzero(may_be_marked & cells.rejected.astype(bool)):
         cells.fatal[row] = f"{cells.rejected[row]}. Correct the row: skipping it could suggest someone who must not be"
     return flags | {"active": pa.array(~inactive), "key": columns["user"]}

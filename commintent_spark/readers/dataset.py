@@ -16,6 +16,7 @@ from commintent_spark.readers.records import frame_records, read_records
 from commintent_spark.readers.schema import FOLLOWS, INTERACTIONS, PAIRS, POSTS, TABLES, USERS, Dropped, Table
 from commintent_spark.scratch import Scratch
 from commintent_spark.settings import Settings
+from commintent_spark.wording import counted
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def read_pairs(
 def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
     opt_out_names = opt_outs.listed_names(settings.privacy)
     with step(raw.sparkSession, "Reading the input"):
-        records = counted = scratch.materialise(raw, "records")
+        records = as_read = scratch.materialise(raw, "records")
         tally = Tally(records)
         tally.check(
             settings.input.max_rejected_share, "Correct them, or skip them with --set input.max_rejected_share=1."
@@ -109,7 +110,7 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
             unmatched = records.where("dropped IS NULL").agg(F.sum("unmatched")).collect()[0][0] or 0
         if opt_out_names or tally.total("opted_out"):
             records = scratch.materialise(opt_outs.without_opt_outs(records, opt_out_names), "consenting")
-        audit = (tally if records is counted else Tally(records)).audit()
+        audit = (tally if records is as_read else Tally(records)).audit()
         audit.unmatched_names = unmatched
 
     if not any(table.kept for table in audit.tables.values()):
@@ -117,4 +118,6 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
         raise UserError(f"{cause}. Check the input and settings.")
     for line in str(audit).splitlines():
         log.info("  %s", line)
+    if audit.rejected:
+        log.warning("%s could not be read: see the rejected table.", counted(audit.rejected, "row"))
     return Dataset(records.where("dropped IS NULL"), audit, settings, scratch)

@@ -89,7 +89,9 @@ def items(cell: str) -> list[str]:
                 return [ast.literal_eval(item) for item in _QUOTED_ITEM.findall(cell)]
     if re.search(r'[\[\]{}]|":', cell):
         raise Unreadable("is not a plain list of names")
-    return [item.strip().strip('"') for item in re.split(r"[,;|\n]|\s(?=[@#])", cell)]
+    typed = (item.strip().strip('"') for item in re.split(r"[,;|\n]|\s(?=[@#])", cell))
+    # People type an @ before a name, but in a Matrix id (@ada:example.org) it belongs.
+    return [item if ":" in item else item.removeprefix("@") for item in typed]
 
 
 def instant(cell: str, settings: InputSettings) -> datetime:

@@ -9,6 +9,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 _OPENING = rf"(?<![[\w&/@#]--[{UNSPACED}]])"
 _HANDLE = r"\w+(?:[.@-]\w+)*"
 _MOST_WORDS_IN_A_NAME = 4
+_LONGEST_TAG = 300
 
 _URL = rf"(?:https?://|ftp://|\bwww\.)[^\s<>，。、{UNSPACED}]+"
 _NAME = (
@@ -48,7 +49,7 @@ def hashtags(text: str) -> list[str]:
     """The #tags that the author typed. A bare number, such as #12, is a reference and no tag."""
     if "#" not in text:
         return []
-    return [tag for tag in _TAGS.findall(_own_words(text)) if not tag.isdigit()]
+    return [tag for tag in _TAGS.findall(_own_words(text)) if not tag.isdigit() and len(tag) <= _LONGEST_TAG]
 
 
 def typed_names(text: str) -> list[list[str]]:
