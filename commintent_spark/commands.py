@@ -67,7 +67,8 @@ def recommend(args: Namespace) -> None:
     discover_pairs(args.exclude, Settings().input)
     out = OutputFolder(Location.of(args.out), ("contacts", "rejected"))
     if args.user:
-        _protect(out, settings, out.earlier.get("contacts", {}).get("everyone"), "A --user run", "everyone's lists")
+        holds_everyone = bool(out.earlier.get("contacts", {}).get("everyone"))
+        _protect(out, settings, holds_everyone, "A --user run", "everyone's lists")
     with _job(args, settings, out) as job:
         data = job.read(inputs)
         contacts = api.recommend(data, args.method, top=args.top, users=args.user or None, exclude=args.exclude)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from commintent_spark.graph.hops import within_hops
 from commintent_spark.kernels.network import Network
 from commintent_spark.kernels.top import top_lists
+from commintent_spark.scratch import Scratch
 
 DIRECTED = nx.gnp_random_graph(45, 0.04, seed=3, directed=True)
 VIEWS = {"out": DIRECTED, "in": DIRECTED.reverse(), "both": DIRECTED.to_undirected()}
@@ -57,14 +58,14 @@ def test_pagerank_equals_networkx():
         assert scores[user] == pytest.approx([expected[other] for other in EVERYONE], abs=1e-5)
 
 
-@pytest.mark.parametrize(("direction", "hops", "bits"), [("both", 3, 24), ("out", 2, 32_768), ("in", 4, 32_768)])
+@pytest.mark.parametrize(("direction", "hops", "bits"), [("both", 3, 24), ("out", 2, 32_768), ("in", 100, 32_768)])
 def test_pregel_and_the_kernel_reach_whom_networkx_does(spark, direction, hops, bits):
     edges = spark.createDataFrame([(str(u), str(v)) for u, v in DIRECTED.edges], "src string, dst string")
     numbered = spark.createDataFrame([(str(u), u) for u in DIRECTED], "user string, number int")
 
     reached = {
         (int(row.user), row.first + bit)
-        for block in within_hops(edges, numbered, len(DIRECTED), hops, direction, bits)
+        for block in within_hops(edges, numbered, len(DIRECTED), hops, direction, Scratch.create(spark, None), bits)
         for row in block.collect()
         for bit in np.flatnonzero(np.unpackbits(np.frombuffer(row.reached or b"", np.uint8), bitorder="little"))
     }

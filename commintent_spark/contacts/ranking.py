@@ -124,9 +124,8 @@ class _Plan:
 def _reach(community: Community, plan: _Plan, hops: int) -> list[Location]:
     with step(community.spark, f"Finding who is within {hops} hops"):
         size = len(community.ids)
-        bitmaps = within_hops(
-            community.edges, community.frame_of(np.arange(size)), size, hops, community.settings.graph.direction
-        )
+        numbered, direction = community.frame_of(np.arange(size)), community.settings.graph.direction
+        bitmaps = within_hops(community.edges, numbered, size, hops, direction, community.scratch)
         return [plan.distribute(block.where("reached IS NOT NULL"), "reach") for block in bitmaps]
 
 

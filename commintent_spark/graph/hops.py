@@ -10,14 +10,23 @@ from graphframes.lib import Pregel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from commintent_spark.scratch import Scratch
 from commintent_spark.settings import Direction
 
 BITMAP_BITS = 32_768
 """The size of Spark's bitmaps."""
+# Pregel's query plan grows exponentially between checkpoints, and a caller's session may have no folder for them.
+_ROUNDS_AT_ONCE = 2
 
 
 def within_hops(
-    edges: DataFrame, numbered: DataFrame, users: int, hops: int, direction: Direction, bits: int = BITMAP_BITS
+    edges: DataFrame,
+    numbered: DataFrame,
+    users: int,
+    hops: int,
+    direction: Direction,
+    scratch: Scratch,
+    bits: int = BITMAP_BITS,
 ) -> Iterator[DataFrame]:
     """Whom each user reaches in at most ``hops`` steps, for ``bits`` targets at a time.
 
@@ -27,26 +36,38 @@ def within_hops(
 
     Yields:
         ``user string, first int, reached binary``. Bit i, lowest first, is for number ``first`` + i.
-        ``reached`` is null if none is. Each result is unpersisted when the next is asked for.
+        ``reached`` is null if none is.
     """
     forward, backward = edges.select("src", "dst"), edges.selectExpr("dst AS src", "src AS dst")
     steps = {"out": forward, "in": backward, "both": forward.union(backward).distinct()}[direction]
     # With a step to oneself, a user's new bitmap is just the union of the messages.
-    steps = steps.union(numbered.selectExpr("user AS src", "user AS dst"))
+    steps = scratch.materialise(steps.union(numbered.selectExpr("user AS src", "user AS dst")), "steps")
     for first in range(0, users, bits):
         length = -(-min(bits, users - first) // 8)
         own_bit = f"substring(bitmap_construct_agg(pmod(number - {first}, {bits})), 1, {length})"
-        vertices = numbered.groupBy("user", "number").agg(
-            F.expr(f"CASE WHEN number BETWEEN {first} AND {first + bits - 1} THEN {own_bit} END AS own")
+        bitmaps = numbered.groupBy(F.col("user").alias("id"), "number").agg(
+            F.expr(f"CASE WHEN number BETWEEN {first} AND {first + bits - 1} THEN {own_bit} END AS reached")
         )
-        result = (
-            GraphFrame(vertices.selectExpr("user AS id", "own"), steps)
-            .pregel.setMaxIter(hops)
-            .setCheckpointInterval(0)
-            .withVertexColumn("reached", F.col("own"), Pregel.msg())
-            .sendMsgToSrc(Pregel.dst("reached"))
-            .aggMsgs(F.substring(F.bitmap_or_agg(Pregel.msg()), 1, length))
-            .run()
-        )
-        yield result.selectExpr("id AS user", f"{first} AS first", "reached")
-        result.unpersist()
+        pairs = 0
+        for remaining in range(hops, 0, -_ROUNDS_AT_ONCE):
+            bitmaps = _spread(bitmaps, steps, min(remaining, _ROUNDS_AT_ONCE), length, scratch)
+            if remaining > _ROUNDS_AT_ONCE:
+                before, pairs = pairs, bitmaps.agg(F.sum(F.bitmap_count("reached"))).collect()[0][0]
+                if pairs == before:
+                    break
+        yield bitmaps.selectExpr("id AS user", f"{first} AS first", "reached")
+
+
+def _spread(bitmaps: DataFrame, steps: DataFrame, rounds: int, length: int, scratch: Scratch) -> DataFrame:
+    result = (
+        GraphFrame(bitmaps.selectExpr("id", "reached AS before"), steps)
+        .pregel.setMaxIter(rounds)
+        .setCheckpointInterval(0)
+        .withVertexColumn("reached", F.col("before"), Pregel.msg())
+        .sendMsgToSrc(Pregel.dst("reached"))
+        .aggMsgs(F.substring(F.bitmap_or_agg(Pregel.msg()), 1, length))
+        .run()
+    )
+    saved = scratch.materialise(result.select("id", "reached"), "hops")
+    result.unpersist()
+    return saved
