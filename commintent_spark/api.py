@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from commintent_spark.config import SettingsLike, as_settings
@@ -15,7 +14,7 @@ from commintent_spark.contacts.method import method_named
 from commintent_spark.contacts.ranking import rank_strangers, score_given_pairs
 from commintent_spark.errors import UserError
 from commintent_spark.graph.contacts import contact_edges
-from commintent_spark.kernels.arrays import Ints, positions
+from commintent_spark.kernels.arrays import Ints
 from commintent_spark.progress import log
 from commintent_spark.readers.columns import check_mapping
 from commintent_spark.readers.dataset import Dataset, dataset_from_frames, dataset_from_inputs, read_pairs
@@ -168,4 +167,4 @@ def _numbers_of(users: str | Sequence[str] | None, community: Community) -> Ints
     ]
     if problems:
         raise UserError("\n".join(problems))
-    return np.flatnonzero(positions(community.ids, pa.array([ids[0] for ids in found.values()], pa.string())) >= 0)
+    return community.numbers_of([ids[0] for ids in found.values()])

@@ -1,5 +1,6 @@
 """What Spark works out once about a community, for every method to share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from pyspark.sql import functions as F
 from commintent_spark.contacts.snapshot import SnapshotFiles
 from commintent_spark.errors import UserError
 from commintent_spark.graph.contacts import age_in_days, contact_edges, graph_of, is_contact, neighbours
-from commintent_spark.kernels.arrays import Ints
+from commintent_spark.kernels.arrays import Ints, positions
 from commintent_spark.progress import log, step
 from commintent_spark.readers.dataset import Dataset
 from commintent_spark.scratch import Scratch, reopen
@@ -78,6 +79,10 @@ class Community:
     @cached_property
     def post_counts(self) -> Ints:
         return self.roster["posts"].to_numpy()
+
+    def numbers_of(self, ids: Sequence[str]) -> Ints:
+        """The numbers of those ids that are known, ascending and each once."""
+        return np.flatnonzero(positions(self.ids, pa.array(ids, pa.string())) >= 0)
 
     def busiest_first(self, users: Ints) -> Ints:
         return users[np.argsort(-self.post_counts[users], kind="stable")]

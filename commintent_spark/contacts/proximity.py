@@ -10,7 +10,7 @@ from commintent_spark.contacts import reasons
 from commintent_spark.contacts.blocks import pack_posts
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.method import Method, Pairs, Scores
-from commintent_spark.contacts.snapshot import Snapshot, SnapshotFiles, load_snapshot
+from commintent_spark.contacts.snapshot import Snapshot, load_snapshot
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse
 from commintent_spark.kernels.best_match import Clock
 from commintent_spark.kernels.content import Block, PostSimilarity, sum_best_matches
@@ -88,7 +88,7 @@ class Proximity(Method):
         """Spread each busy user's posts over several tasks, so that none runs much longer than the rest."""
         counts = -(-self._post_counts[self._busy] // self.settings.engine.task_posts)
         slices = [(user, part, count) for user, count in zip(self._busy, counts, strict=True) for part in range(count)]
-        files: SnapshotFiles = community.files
+        files = community.files
 
         def work(item: tuple[int, int, int]) -> Iterator[pa.RecordBatch]:
             user, part, count = item

@@ -56,8 +56,7 @@ def rank_strangers(community: Community, method: Method, users: Ints, top: int, 
 
 def score_given_pairs(community: Community, method: Method, pairs: DataFrame) -> DataFrame:
     """Score each distinct ``user, candidate``, acquainted or not. Pairs with an unknown person are left out."""
-    asked = pa.array([row.user for row in pairs.select("user").distinct().collect()], pa.string())
-    users = np.flatnonzero(positions(community.ids, asked) >= 0)
+    users = community.numbers_of([row.user for row in pairs.select("user").distinct().collect()])
     plan = _Plan.of(community, method, users)
     given = plan.distribute(pairs, "given")
     method.prepare(community, users, strangers_only=False)

@@ -47,7 +47,7 @@ def top_lists(scores: Floats, eligible: Mask, top: int, fill_order: Ints) -> Lis
 def _best(values: Floats, top: int) -> Ints:
     """The positions of the ``top`` largest values above 0, in order.
 
-    The maxima of stretches give a floor in one pass. ``np.partition`` is ten times slower on a row of ties.
+    The maxima of stretches give a floor in one pass. ``np.partition`` is slow on a row of ties.
     """
     maxima = np.sort(np.maximum.reduceat(values, np.arange(0, len(values), len(values) // (16 * top) + 1)))
     floor = maxima[-top] if len(maxima) >= top else 0
