@@ -1,4 +1,4 @@
-"""Predict which strangers a person will want to talk to, from a community's message archive.
+"""Predict which strangers a person will want to talk to, and whom a draft should @mention.
 
 >>> import commintent_spark as ci
 >>> spark = ci.start_spark()  # doctest: +SKIP
@@ -16,18 +16,22 @@ if TYPE_CHECKING:
     from commintent_spark.api import read as read
     from commintent_spark.api import recommend as recommend
     from commintent_spark.api import score_pairs as score_pairs
+    from commintent_spark.api import suggest as suggest
+    from commintent_spark.api import train as train
     from commintent_spark.config import load_settings as load_settings
     from commintent_spark.errors import UserError as UserError
     from commintent_spark.generator import generate as generate
+    from commintent_spark.mentions.suggester import Suggester as Suggester
     from commintent_spark.readers.dataset import Dataset as Dataset
     from commintent_spark.session import start_spark as start_spark
     from commintent_spark.settings import Settings as Settings
 
 # Imported on first use, so that the command starts without loading Spark.
 _HOMES = {
-    **dict.fromkeys(("contact_graph", "from_tables", "read", "recommend", "score_pairs"), "api"),
+    **dict.fromkeys(("contact_graph", "from_tables", "read", "recommend", "score_pairs", "suggest", "train"), "api"),
     "Dataset": "readers.dataset",
     "Settings": "settings",
+    "Suggester": "mentions.suggester",
     "UserError": "errors",
     "generate": "generator",
     "load_settings": "config",

@@ -7,23 +7,29 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pyspark.sql import DataFrame, SparkSession
 
-from commintent_spark.config import SettingsLike, as_settings
+from commintent_spark.config import SettingsLike, as_settings, changes
 from commintent_spark.contacts import DEFAULT_METHOD
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.method import method_named
 from commintent_spark.contacts.ranking import rank_strangers, score_given_pairs
-from commintent_spark.errors import UserError
+from commintent_spark.errors import UserError, check_top
 from commintent_spark.graph.contacts import contact_edges
 from commintent_spark.kernels.arrays import Ints
+from commintent_spark.mentions import DEFAULT_METHOD as DEFAULT_MENTION_METHOD
+from commintent_spark.mentions.batch import suggest_for_drafts
+from commintent_spark.mentions.model import load
+from commintent_spark.mentions.suggester import Suggester
 from commintent_spark.progress import log
-from commintent_spark.readers.columns import check_mapping
+from commintent_spark.readers.columns import best_fit, check_mapping
 from commintent_spark.readers.dataset import Dataset, dataset_from_frames, dataset_from_inputs, read_pairs
-from commintent_spark.readers.discovery import PathLike, best_fit, discover, discover_pairs
+from commintent_spark.readers.discovery import PathLike, discover, discover_drafts, discover_pairs
+from commintent_spark.readers.drafts import read_drafts
 from commintent_spark.readers.names import directory, look_up
 from commintent_spark.readers.schema import INTERACTIONS, POSTS
 from commintent_spark.scratch import Scratch
 from commintent_spark.session import check_session
 from commintent_spark.settings import Settings
+from commintent_spark.storage import Location
 from commintent_spark.wording import counted
 
 if TYPE_CHECKING:
@@ -89,8 +95,7 @@ def recommend(
         ``user, candidate, rank, score, reason``. ``proximity`` adds ``content`` and ``network``.
         ``user_name`` and ``candidate_name`` are added if any display name is known.
     """
-    if top < 1:
-        raise UserError(f"top is {top}, but must be at least 1.")
+    check_top(top)
     dataset, chosen = _dataset_and_settings(data, settings)
     scorer = method_named(method, chosen)
     sources = [exclude] if isinstance(exclude, DataFrame | str | os.PathLike) else exclude
@@ -120,6 +125,51 @@ def score_pairs(
     return scored
 
 
+def train(
+    data: Dataset | DataFrame, method: str = DEFAULT_MENTION_METHOD, *, settings: SettingsLike = None
+) -> Suggester:
+    """Fit a mention model. It can be saved, asked about one draft, or passed to :func:`suggest`.
+
+    Args:
+        data: A dataset, or one DataFrame of posts or interactions.
+        method: ``svm`` or a baseline's name.
+    """
+    from commintent_spark.mentions import training
+
+    dataset, chosen = _dataset_and_settings(data, settings)
+    with dataset.scratch.temporary() as scratch:
+        return Suggester(*training.train(dataset, method, chosen, scratch))
+
+
+def suggest(
+    model: Suggester | PathLike,
+    drafts: DataFrame | PathLike,
+    history: Dataset | DataFrame,
+    *,
+    top: int = 10,
+    settings: SettingsLike = None,
+) -> DataFrame:
+    """Rank whom each draft should mention, from the part of ``history`` that is strictly before it.
+
+    Args:
+        model: What :func:`train` returned, or a saved model's folder.
+        drafts: ``post_id, author, created_at``, and any of ``text, group, thread_id, hashtags``.
+        history: The whole archive, not only the posts since training.
+
+    Returns:
+        ``post_id, candidate, rank, score, reason``. ``svm`` adds its six features, untransformed.
+        ``candidate_name`` is added if any display name is known.
+    """
+    check_top(top)
+    trained, memory = (model.model, model.memory) if isinstance(model, Suggester) else load(Location.of(model))
+    dataset, chosen = _dataset_and_settings(history, settings)
+    trained = trained.adjusted(chosen)
+    source = drafts if isinstance(drafts, DataFrame) else discover_drafts(drafts, chosen.input)
+    with dataset.scratch.temporary() as scratch:
+        found = read_drafts(dataset.records.sparkSession, source, chosen, scratch)
+        return suggest_for_drafts(trained, memory, found, dataset, top, scratch)
+
+
 def contact_graph(data: Dataset | DataFrame, *, settings: SettingsLike = None) -> "GraphFrame":
     """Who has addressed whom. Vertices have ``id`` and ``name``, and edges ``src``, ``dst`` and ``weight``."""
     from graphframes import GraphFrame
@@ -141,8 +191,7 @@ def _dataset_and_settings(data: Dataset | DataFrame, settings: SettingsLike) -> 
     chosen = as_settings(settings, base=data.settings)
     # Ignoring them here would leak whatever the caller meant to hide.
     for section in ("input", "privacy"):
-        asked = getattr(chosen, section)
-        if any(getattr(asked, key) != getattr(getattr(data.settings, section), key) for key in asked.model_fields_set):
+        if changes(getattr(chosen, section), getattr(data.settings, section)):
             raise UserError(f"The {section}.* settings apply while reading. Pass them to read() or from_tables().")
     return data, chosen
 

@@ -13,25 +13,27 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, StringType, StructField, TimestampType
-
-from commintent_spark import __version__, catalog
+from commintent_spark import __version__
 from commintent_spark.errors import UserError
-from commintent_spark.settings import OutputSettings, Settings
+from commintent_spark.settings import Settings
 from commintent_spark.storage import Location
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
 WORK_FOLDER = ".commintent"
-_ROWS_PER_FILE = 5_000_000
 # These can hold credentials, or the names of people, private groups or files.
 _UNRECORDED: dict[str, Any] = {
     "spark": True,
     "engine": {"scratch"},
     "privacy": {"opt_out", "opt_out_file", "exclude_groups"},
+    "mentions": {"embedding_model"},
+    "suggest": {"allow"},
 }
+
+
+def recorded(settings: Settings) -> dict[str, Any]:
+    """The settings that may be written down and passed around."""
+    return settings.model_dump(mode="json", exclude=_UNRECORDED)
 
 
 @dataclass
@@ -39,38 +41,17 @@ class Staging:
     """What one run has written so far."""
 
     folder: Location
-    options: OutputSettings
     facts: dict[str, Any] = field(default_factory=dict)
     """More for ``run.json``."""
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
-    tables: dict[str, DataFrame] = field(default_factory=dict)
 
-    def write_table(self, name: str, table: DataFrame, rows: int, order: tuple[str, ...] = (), **facts: object) -> None:
-        """Write about ``rows`` rows in few files. A table in one file is replaced in one step."""
-        files = rows // _ROWS_PER_FILE + 1
-        shaped = table.repartitionByRange(files, *order) if order and files > 1 else table.repartition(files)
-        shaped = shaped.sortWithinPartitions(*order) if order else shaped
-        written = self.folder / f"_{name}"
-        if self.options.format == "csv":
-            writer = shaped.select(*map(_as_csv_cell, table.schema)).write
-            writer.csv(
-                written.spark_uri,
-                header=True,
-                escape='"',
-                ignoreLeadingWhiteSpace=False,
-                ignoreTrailingWhiteSpace=False,
-            )
-        else:
-            shaped.write.parquet(written.spark_uri)
-        parts = [part for part in written.files() if part.startswith("part-")]
-        names = [f"{name}/part-{number:05}.{self.options.format}" for number in range(len(parts))]
-        for part, final in zip(parts, names, strict=True):
-            (written / part).move_to(self.folder / final)
-        self.outputs[name], self.tables[name] = {"files": names, **facts}, table
+    def write_bytes(self, name: str, content: bytes) -> None:
+        with (self.folder / name).create() as file:
+            file.write(content)
+        self.outputs[name] = {"files": [name]}
 
     def write_json(self, name: str, content: Mapping[str, Any]) -> None:
-        (self.folder / name).write_text(json.dumps(content, indent=2) + "\n")
-        self.outputs[name] = {"files": [name]}
+        self.write_bytes(name, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
 
 
 class OutputFolder:
@@ -121,11 +102,9 @@ class OutputFolder:
     @contextmanager
     def replace(self, command: str, settings: Settings) -> Iterator[Staging]:
         """Stage some outputs, and publish them if the block succeeds."""
-        staging = Staging(self.work_folder / f"staging-{uuid4().hex}", settings.output)
+        staging = Staging(self.work_folder / f"staging-{uuid4().hex}")
         try:
             yield staging
-            if settings.output.catalog:
-                catalog.save_tables(staging.tables, settings.output.catalog)
         except BaseException:
             staging.folder.delete()
             raise
@@ -136,7 +115,7 @@ class OutputFolder:
             "command": command,
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             **staging.facts,
-            "settings": settings.model_dump(mode="json", exclude=_UNRECORDED),
+            "settings": recorded(settings),
             "outputs": self.earlier | staging.outputs,
         }
         (staging.folder / "mark").write_text(json.dumps(manifest, indent=2) + "\n")
@@ -180,15 +159,3 @@ def _read_manifest(place: Location) -> dict[str, Any] | None:
 
 def _files_of(outputs: Mapping[str, Mapping[str, Any]]) -> set[str]:
     return {file for output in outputs.values() for file in output["files"] if ".." not in file.split("/")}
-
-
-def _as_csv_cell(column: StructField) -> Column:
-    value = F.col(column.name)
-    if isinstance(column.dataType, ArrayType):
-        value = F.to_json(value)
-    elif isinstance(column.dataType, TimestampType):
-        value = F.date_format(value, "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX")
-    elif isinstance(column.dataType, StringType):
-        # A spreadsheet would run a cell that starts with one of these. Our reader takes the apostrophe off again.
-        value = F.regexp_replace(value, r"\A(?!-\d+\z)(?='*[=+\-@\t\r])", "'")
-    return value.alias(column.name)

@@ -5,15 +5,17 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from pyspark.sql import SparkSession
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 log = logging.getLogger("commintent")
 SECONDS_BETWEEN_REPORTS = 10
 
 
 @contextmanager
-def step(spark: SparkSession, title: str) -> Iterator[None]:
+def step(spark: "SparkSession", title: str) -> Iterator[None]:
     """Announce a step, and report its tasks while it runs."""
     log.info(title)
     finished, started = threading.Event(), time.monotonic()

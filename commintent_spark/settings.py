@@ -36,6 +36,7 @@ class ColumnMapping(Section):
     interactions: dict[str, ColumnName] = {}
     users: dict[str, ColumnName] = {}
     follows: dict[str, ColumnName] = {}
+    drafts: dict[str, ColumnName] = {}
 
 
 class InputSettings(Section):
@@ -163,6 +164,49 @@ class BaselineSettings(Section):
     """Rounds of power iteration."""
 
 
+Alpha = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class Alphas(Section):
+    """Eq. 11's weight for each kind of interaction."""
+
+    message: Alpha = 1
+    reply: Alpha = 1
+    mention: Alpha = 1
+    repost: Alpha = 1
+    quote: Alpha = 1
+    reaction: Alpha = 1
+
+
+class MentionSettings(Section):
+    """How a mention model is trained. The model keeps them."""
+
+    topics: Literal["learned", "categories"] = "learned"
+    """Topics learned from the training text, or fixed news categories."""
+    topic_count: int = Field(default=18, ge=1, le=200)
+    """How many topics are learned. The paper has 18."""
+    topic_posts: int = Field(default=50_000, ge=1, le=2_000_000)
+    """The sample of posts that topics are learned from."""
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    """For ``categories``: a sentence-embedding model in ONNX, by its Hugging Face name or its folder."""
+    alpha: Alphas = Alphas()
+    training_drafts: int = Field(default=10_000, ge=1, le=1_000_000)
+    """The most posts with a mention that a model learns from."""
+    negatives: int = Field(default=20, ge=1, le=1_000)
+    """For ``svm``: people drawn for each such post from those whom it did not mention."""
+    regularisation: float = Field(default=0.01, ge=0)
+    """For ``svm``: the L2 penalty."""
+
+
+class SuggestSettings(Section):
+    """Who may be suggested. These can change without retraining."""
+
+    allow: Words | None = None
+    """Ids or names of the only people to suggest."""
+    inactive_days: float | None = Field(default=None, gt=0)
+    """Leave out people who have sent nothing in this many days before the draft."""
+
+
 class OutputSettings(Section):
     format: Literal["parquet", "csv"] = "parquet"
     catalog: str | None = Field(default=None, pattern=r"^\w+(\.\w+)?$")
@@ -192,9 +236,11 @@ class Settings(Section):
     graph: GraphSettings = GraphSettings()
     proximity: ProximitySettings = ProximitySettings()
     baselines: BaselineSettings = BaselineSettings()
+    mentions: MentionSettings = MentionSettings()
+    suggest: SuggestSettings = SuggestSettings()
     output: OutputSettings = OutputSettings()
     engine: EngineSettings = EngineSettings()
     seed: int = Field(default=0, ge=0)
-    """For the ``random`` baseline and the generator."""
+    """For samples, the ``random`` baseline and the generator."""
     spark: dict[str, str] = Field(default={}, repr=False)
     """Spark properties, without ``spark.``, for a session that the command starts itself."""

@@ -15,12 +15,12 @@ from commintent_spark.graph.contacts import age_in_days, contact_edges, graph_of
 from commintent_spark.kernels.arrays import Ints, positions
 from commintent_spark.progress import log, step
 from commintent_spark.readers.dataset import Dataset
+from commintent_spark.readers.names import check_user_count
 from commintent_spark.scratch import Scratch, reopen
 from commintent_spark.settings import Settings
 from commintent_spark.storage import read_parquet
 from commintent_spark.wording import counted
 
-MOST_USERS = 5_000_000
 DISTINCT_TAGS = "array_distinct(transform(coalesce(hashtags, array()), tag -> lower(tag)))"
 
 
@@ -49,10 +49,7 @@ class Community:
                 raise UserError(
                     "The input has only one user, so there is nobody to recommend. Check the author column and filters."
                 )
-            if len(roster) > MOST_USERS:
-                raise UserError(
-                    f"The input has {len(roster):,} users, and the limit is {MOST_USERS:,}. Narrow it with --since."
-                )
+            check_user_count(len(roster))
             edges = scratch.materialise(contact_edges(data, recent_days), "edges")
             lists = neighbours(graph_of(edges), recent_days)
             neighbours_file = scratch.save(lists.select("id", "ties.*"), "neighbours")

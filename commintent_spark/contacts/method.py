@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
 from commintent_spark.contacts import METHODS
 from commintent_spark.contacts.snapshot import Snapshot
-from commintent_spark.errors import UserError, did_you_mean
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
+from commintent_spark.registry import class_named
 from commintent_spark.settings import Settings
 
 if TYPE_CHECKING:
@@ -70,9 +69,4 @@ class Method(ABC):
 
 
 def method_named(name: str, settings: Settings) -> Method:
-    if name not in METHODS:
-        raise UserError(
-            f"There is no method {name!r}.{did_you_mean(name, METHODS)} The methods are {', '.join(METHODS)}."
-        )
-    module, _, kind = METHODS[name].partition(".")
-    return getattr(import_module(f"{__package__}.{module}"), kind)(settings)
+    return class_named(name, METHODS, __package__)(settings)

@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from commintent_spark.readers.dataset import Dataset
 from commintent_spark.readers.schema import CONTACT_KINDS
+from commintent_spark.readers.values import micros
 
 _MICROS_PER_DAY = 86_400e6
 # Older edges weigh the same, which keeps their weights above zero.
@@ -15,7 +16,7 @@ _MOST_HALF_LIVES = 500
 
 def age_in_days(data: Dataset) -> Column:
     """Days from ``created_at`` to the end of the history. Null without a time."""
-    latest = round(data.audit.latest.timestamp() * 1e6) if data.audit.latest else 0
+    latest = micros(data.audit.latest) if data.audit.latest else 0
     return (F.lit(latest) - F.unix_micros("created_at")) / _MICROS_PER_DAY
 
 

@@ -11,6 +11,14 @@ from scipy.sparse import csr_array
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+Arrays = dict[str, np.ndarray]
+
+
+def with_room(array: np.ndarray, rows: int, blank: object) -> np.ndarray:
+    """A longer copy, with at least ``rows`` rows. Doubling keeps the cost of many small growths linear."""
+    grown = np.full((max(rows, 2 * len(array)), *array.shape[1:]), blank, array.dtype)
+    grown[: len(array)] = array
+    return grown
 
 
 def positions(values: pa.Array | pa.ChunkedArray, among: pa.Array) -> Ints:

@@ -8,14 +8,13 @@ and tags are constant over a *run* of the stream, so they are added once for the
 Indices are unsigned, which spares Numba its negative-index checks and lets the loops vectorise.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
+from commintent_spark.kernels.compiled import compiled
 
 
 class Lanes(NamedTuple):
@@ -64,14 +63,6 @@ class Clock(NamedTuple):
     time_span: float
 
 
-def _compiled(function: Callable[..., None]) -> Callable[..., None]:
-    kernel = numba.njit(function, fastmath=True, error_model="numpy")
-    # Numba refuses to cache where no folder is writable, as in many containers. Each worker then compiles once.
-    with suppress(RuntimeError):
-        kernel.enable_caching()
-    return kernel
-
-
 @numba.njit(inline="always")
 def _larger(first: np.float32, second: np.float32) -> np.float32:
     """The larger of two floats that are not negative, by their bits.
@@ -81,7 +72,7 @@ def _larger(first: np.float32, second: np.float32) -> np.float32:
     return np.int32(max(np.float32(first).view(np.int32), np.float32(second).view(np.int32))).view(np.float32)
 
 
-@_compiled
+@compiled
 def add_best_matches(lanes: Lanes, stream: Stream, clock: Clock, wanted: Mask, best: Floats, totals: Floats) -> None:
     """Add each lane's best match with each wanted author to ``totals[owner, author]``.
 

@@ -18,6 +18,16 @@ _REVERSE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"
 _WALKS_AT_ONCE = 32
 
 
+def adamic_adar_weights(degrees: Ints) -> Floats:
+    """1 / ln(degree), and 0 for someone with one neighbour, whom no two people share."""
+    return inverse(np.log(np.maximum(degrees, 1)))
+
+
+def jaccard_index(shared: Floats, first: Ints | int, second: Ints) -> Floats:
+    """From the sizes of two sets and of their intersection."""
+    return shared / np.maximum(first + second - shared, 1)
+
+
 @dataclass(frozen=True)
 class Network:
     decayed: csr_array
@@ -53,13 +63,12 @@ class Network:
 
     def jaccard(self, users: Ints) -> Floats:
         """|Γ(u) ∩ Γ(v)| / |Γ(u) ∪ Γ(v)|."""
-        shared = self.common_neighbours(users)
-        union = self.degrees(self.direction)[users, None] + self.degrees(self.candidate_direction) - shared
-        return np.divide(shared, union, out=shared, where=shared > 0)
+        own = self.degrees(self.direction)[users, None]
+        return jaccard_index(self.common_neighbours(users), own, self.degrees(self.candidate_direction))
 
     def adamic_adar(self, users: Ints) -> Floats:
         """The sum of 1 / ln(degree) over shared neighbours, whose degree counts both directions."""
-        return self.common_neighbours(users, inverse(np.log(np.maximum(self.degrees("both"), 1))))
+        return self.common_neighbours(users, adamic_adar_weights(self.degrees("both")))
 
     def preferential_attachment(self, users: Ints) -> Floats:
         """|Γ(u)| · |Γ(v)|."""

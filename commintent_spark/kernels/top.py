@@ -28,7 +28,7 @@ def top_lists(scores: Floats, eligible: Mask, top: int, fill_order: Ints) -> Lis
     rows, candidates, ranks, values = [], [], [], []
     for row, (score, allowed) in enumerate(zip(scores, eligible, strict=True)):
         rounded = (score * allowed).round(DECIMALS)
-        chosen = _best(rounded, top)
+        chosen = best(rounded, top)
         value = rounded[chosen]
         if len(chosen) < top:
             unused = allowed.copy()
@@ -36,7 +36,7 @@ def top_lists(scores: Floats, eligible: Mask, top: int, fill_order: Ints) -> Lis
             likely = fill_order[: top + len(unused) - np.count_nonzero(unused)]
             fillers = likely[unused[likely]][: top - len(chosen)]
             chosen = np.append(chosen, fillers)
-            value = np.append(value, (-FILLER_STEP * np.arange(1, len(fillers) + 1)).round(DECIMALS))
+            value = np.append(value, filler_scores(value, len(fillers)))
         rows.append(np.full(len(chosen), row))
         candidates.append(chosen)
         ranks.append(np.arange(1, len(chosen) + 1))
@@ -44,14 +44,19 @@ def top_lists(scores: Floats, eligible: Mask, top: int, fill_order: Ints) -> Lis
     return Lists(*map(np.concatenate, (rows, candidates, ranks, values)))
 
 
-def _best(values: Floats, top: int) -> Ints:
-    """The positions of the ``top`` largest values above 0, in order.
+def filler_scores(real_scores: Floats, count: int) -> Floats:
+    """Scores for ``count`` fillers, below 0 and below the rest of their list."""
+    return (real_scores.min(initial=0) - FILLER_STEP * np.arange(1, count + 1)).round(DECIMALS)
+
+
+def best(values: Floats, top: int, above: float = 0) -> Ints:
+    """The positions of the ``top`` largest values over ``above``, in order. Ties go to the lower position.
 
     The maxima of stretches give a floor in one pass. ``np.partition`` is slow on a row of ties.
     """
     maxima = np.sort(np.maximum.reduceat(values, np.arange(0, len(values), len(values) // (16 * top) + 1)))
-    floor = maxima[-top] if len(maxima) >= top else 0
+    floor = max(maxima[-top], above) if len(maxima) >= top else above
     places = np.flatnonzero(values > floor)
-    if floor > 0:
+    if floor > above:
         places = np.append(places, np.flatnonzero(values == floor)[:top])
     return places[np.argsort(-values[places], kind="stable")[:top]]

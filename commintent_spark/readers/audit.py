@@ -2,16 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from commintent_spark.errors import UserError
+from commintent_spark.readers.values import time_of
 from commintent_spark.wording import counted
 
 _PROBLEMS_SHOWN = 5
+_CORRECT_OR_SKIP = "Correct them, or skip them with --set input.max_rejected_share=1."
 
 
 @dataclass
@@ -109,11 +111,9 @@ class Tally:
         micros = max(
             (outcome.latest for outcome in self._outcomes if outcome.latest and not outcome.dropped), default=None
         )
-        return Audit(
-            dict(sorted(tables.items())), micros and datetime.fromtimestamp(0, UTC) + timedelta(microseconds=micros)
-        )
+        return Audit(dict(sorted(tables.items())), micros and time_of(micros))
 
-    def check(self, max_rejected_share: float, fix: str) -> None:
+    def check(self, max_rejected_share: float, fix: str = _CORRECT_OR_SKIP) -> None:
         """Stop on a fatal record, or on too many rejected ones."""
         fatal = [outcome.first for outcome in self._outcomes if outcome.is_fatal]
         if fatal:

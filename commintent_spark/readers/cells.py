@@ -14,12 +14,6 @@ from commintent_spark.readers.schema import NAMES, TEXT, TIME
 from commintent_spark.settings import InputSettings
 from commintent_spark.text.markup import plain_name
 
-MOST_CHARACTERS = 1_000_000
-MOST_NAME_CHARACTERS = 1_000
-_NULL_WORDS = ("NULL", "\\N", "NaN", "N/A", "#N/A")
-# These can be someone's id, so they mean "missing" only where a cell holds no id.
-_WEAK_NULL_WORDS = ("NA", "null", "None", "nan", "NaT", "<NA>")
-
 
 def mask(condition: pa.Array) -> Mask:
     """An Arrow condition as a NumPy one. Null is false."""
@@ -54,11 +48,11 @@ class Cells:
         return np.logical_or.reduce([np.zeros(len(self._batch), bool), *map(mask, flags)])
 
     def text(self, column: str) -> pa.Array:
-        return self._at_most(self._as_text(self._raw(column), column), MOST_CHARACTERS, column)
+        return self._at_most(self._as_text(self._raw(column), column), values.MOST_CHARACTERS, column)
 
     def label(self, column: str) -> pa.Array:
         """Short text, trimmed. Blank is null."""
-        return self._at_most(_trimmed(self._as_text(self._raw(column), column)), MOST_NAME_CHARACTERS, column)
+        return self._at_most(_trimmed(self._as_text(self._raw(column), column)), values.MOST_NAME_CHARACTERS, column)
 
     def id(self, column: str) -> pa.Array:
         ids = self.label(column)
@@ -67,7 +61,9 @@ class Cells:
 
     def reference(self, column: str, may_be_a_name: bool = False) -> pa.Array:
         """An optional id, which tools spell in their own ways when it is missing."""
-        return _without(self.id(column), _NULL_WORDS if may_be_a_name else _NULL_WORDS + _WEAK_NULL_WORDS)
+        return _without(
+            self.id(column), values.NULL_WORDS if may_be_a_name else values.NULL_WORDS + values.WEAK_NULL_WORDS
+        )
 
     def time(self, column: str) -> pa.Array:
         raw = self._raw(column)
@@ -94,8 +90,8 @@ class Cells:
         flat = _trimmed(pc.utf8_ltrim(_trimmed(self._as_text(lists.flatten(), column)), sign))
         for bad, reason in (
             (
-                pc.greater(pc.utf8_length(flat), MOST_NAME_CHARACTERS),
-                f"has an item over {MOST_NAME_CHARACTERS:,} characters",
+                pc.greater(pc.utf8_length(flat), values.MOST_NAME_CHARACTERS),
+                f"has an item over {values.MOST_NAME_CHARACTERS:,} characters",
             ),
             (pc.match_substring_regex(flat, values.RUINED_ID), values.RUINED),
         ):
@@ -108,7 +104,7 @@ class Cells:
         self, column: str, parse: Callable[[str], Any], result: pa.DataType, blank: str | None = None
     ) -> pa.Array:
         """Parse each distinct cell once. A missing cell is null, or is parsed as ``blank``."""
-        cells = _without(_trimmed(self.text(column)), _NULL_WORDS + _WEAK_NULL_WORDS)
+        cells = _without(_trimmed(self.text(column)), values.NULL_WORDS + values.WEAK_NULL_WORDS)
         encoded = (cells if blank is None else cells.fill_null(blank)).dictionary_encode()
         distinct = encoded.dictionary.to_pylist()
         parsed: list[Any] = [None] * len(distinct)
@@ -132,9 +128,8 @@ class Cells:
     def _as_text(self, raw: pa.Array, column: str) -> pa.Array:
         if pa.types.is_floating(raw.type):
             numbers = raw.to_numpy(zero_copy_only=False)
-            # Past the last exact whole number, a float prints as 9.06e+17, which is then seen as a ruined id.
             exact = 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
-            return pa.array([_float_as_text(number, exact) for number in numbers.tolist()], TEXT)
+            return pa.array([values.float_as_text(number, exact) for number in numbers.tolist()], TEXT)
         try:
             return raw.cast(TEXT)
         except pa.ArrowException:
@@ -147,14 +142,6 @@ class Cells:
             too_long = mask(pc.greater(pc.utf8_length(text), limit))
         self.reject(too_long, f"{column} is longer than {limit:,} characters")
         return blank_where(text, too_long)
-
-
-def _float_as_text(number: float, exact: float) -> str | None:
-    if np.isnan(number):
-        return None
-    if abs(number) >= exact:
-        return f"{number:.16e}"
-    return str(int(number)) if number.is_integer() else repr(number)
 
 
 def _trimmed(text: pa.Array) -> pa.Array:

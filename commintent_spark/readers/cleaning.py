@@ -16,7 +16,17 @@ from commintent_spark.readers import values
 from commintent_spark.readers.cells import Cells, blank_where, mask, plain_names
 from commintent_spark.readers.columns import Layout
 from commintent_spark.readers.marks import is_deleted, is_private
-from commintent_spark.readers.schema import COLUMN_TYPES, INTERACTIONS, NAMES, POSTS, RECORD, TEXT, USERS, Dropped
+from commintent_spark.readers.schema import (
+    COLUMN_TYPES,
+    DRAFTS,
+    INTERACTIONS,
+    NAMES,
+    POSTS,
+    RECORD,
+    TEXT,
+    USERS,
+    Dropped,
+)
 from commintent_spark.settings import Settings
 from commintent_spark.text import markup
 
@@ -62,7 +72,7 @@ def clean(rows: RawRows, layout: Layout, settings: Settings, source: str, file: 
             "key": _fingerprints(columns, "src", "dst", "created_at", "kind", "weight"),
             "private": pa.array(private),
         }
-    else:
+    elif layout.table != DRAFTS:
         columns["key"] = _fingerprints(columns, *layout.table.required)
 
     dropped = np.full(len(rows.batch), None, object)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from commintent_spark.errors import UserError, did_you_mean
-from commintent_spark.readers.schema import TABLES, Table
+from commintent_spark.readers.schema import INTERACTIONS, MAPPABLE, Table
 from commintent_spark.settings import InputSettings
 
 _OTHER_NAMES = {
@@ -56,13 +56,20 @@ def normalised(name: str) -> str:
 
 def check_mapping(settings: InputSettings) -> None:
     """Refuse a mapping onto a column that we do not have."""
-    for name, table in TABLES.items():
+    for name, table in MAPPABLE.items():
         for ours in _mapping(table, settings).keys() - set(table.columns):
             raise UserError(f"Unknown setting 'input.columns.{name}.{ours}'.{did_you_mean(ours, table.columns)}")
 
 
 def required_columns_found(table: Table, header: Sequence[str], settings: InputSettings) -> int:
     return sum(bool(_matches(ours, table, header, settings)) for ours in table.required)
+
+
+def best_fit(tables: Sequence[Table], header: Sequence[str], settings: InputSettings) -> Table:
+    """Which table a header without a table's name belongs to. ``src`` and ``dst`` settle it."""
+    if INTERACTIONS in tables and {"src", "dst"} <= set(header):
+        return INTERACTIONS
+    return max(tables, key=lambda table: required_columns_found(table, header, settings))
 
 
 def find_layout(table: Table, header: Sequence[str], settings: InputSettings, where: str) -> Layout:
@@ -75,7 +82,7 @@ def find_layout(table: Table, header: Sequence[str], settings: InputSettings, wh
     mapping = _mapping(table, settings)
     for ours in table.columns:
         matches = _matches(ours, table, header, settings)
-        fix = f"--set input.columns.{table.name}.{ours}=NAME" if table.name in TABLES else f"the header {ours!r}"
+        fix = f"--set input.columns.{table.name}.{ours}=NAME" if table.name in MAPPABLE else f"the header {ours!r}"
         if len(matches) == 1:
             columns[ours] = matches[0]
         elif matches:

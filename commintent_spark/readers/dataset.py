@@ -1,12 +1,13 @@
 """A community's four clean tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from commintent_spark.config import listed_opt_outs
 from commintent_spark.errors import UserError
 from commintent_spark.progress import log, step
 from commintent_spark.readers import copies, names, opt_outs
@@ -29,6 +30,8 @@ class Dataset:
     settings: Settings
     """Those that it was read with."""
     scratch: Scratch
+    opted_out: tuple[str, ...] = field(default=(), repr=False)
+    """The ids and names of those who were left out, so that a model can go on leaving them out."""
 
     @property
     def posts(self) -> DataFrame:
@@ -48,10 +51,14 @@ class Dataset:
         return self._kept(FOLLOWS).select(*FOLLOWS.columns)
 
     @property
+    def events(self) -> DataFrame:
+        """The records of posts and interactions together."""
+        return self.records.where("table IN ('posts', 'interactions') AND rejected IS NULL")
+
+    @property
     def rejected(self) -> DataFrame:
         """``table, file, row, reason``, and none of the row's content."""
-        rejected = self.records.where("rejected IS NOT NULL")
-        return rejected.selectExpr("table", "substring_index(file, '/', -2) AS file", "row", "rejected AS reason")
+        return rejected_rows(self.records)
 
     def close(self) -> None:
         """Free the scratch space now. This dataset, and results made from it, can no longer be read."""
@@ -59,6 +66,11 @@ class Dataset:
 
     def _kept(self, table: Table) -> DataFrame:
         return self.records.where(f"table = '{table.name}' AND rejected IS NULL")
+
+
+def rejected_rows(records: DataFrame) -> DataFrame:
+    rejected = records.where("rejected IS NOT NULL")
+    return rejected.selectExpr("table", "substring_index(file, '/', -2) AS file", "row", "rejected AS reason")
 
 
 def dataset_from_inputs(spark: SparkSession, inputs: Inputs, settings: Settings, scratch: Scratch) -> Dataset:
@@ -86,13 +98,11 @@ def read_pairs(
 
 
 def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
-    opt_out_names = opt_outs.listed_names(settings.privacy)
+    opt_out_names = listed_opt_outs(settings.privacy)
     with step(raw.sparkSession, "Reading the input"):
         records = as_read = scratch.materialise(raw, "records")
         tally = Tally(records)
-        tally.check(
-            settings.input.max_rejected_share, "Correct them, or skip them with --set input.max_rejected_share=1."
-        )
+        tally.check(settings.input.max_rejected_share)
         if settings.privacy.exclude_groups and not any(
             Dropped.EXCLUDED_GROUP in t.dropped for t in tally.audit().tables.values()
         ):
@@ -100,6 +110,7 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
 
         # Each of these rewrites every record, so it runs only if it has work.
         unmatched = 0
+        opted_out: tuple[str, ...] = ()
         if copies.has_copies(records):
             copies.refuse_reused_ids(records)
             records = scratch.materialise(copies.merge_copies(records), "merged")
@@ -109,7 +120,8 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
             records = scratch.materialise(names.with_typed_mentions(records), "mentions")
             unmatched = records.where("dropped IS NULL").agg(F.sum("unmatched")).collect()[0][0] or 0
         if opt_out_names or tally.total("opted_out"):
-            records = scratch.materialise(opt_outs.without_opt_outs(records, opt_out_names), "consenting")
+            consenting, opted_out = opt_outs.without_opt_outs(records, opt_out_names)
+            records = scratch.materialise(consenting, "consenting")
         audit = (tally if records is as_read else Tally(records)).audit()
         audit.unmatched_names = unmatched
 
@@ -120,4 +132,4 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
         log.info("  %s", line)
     if audit.rejected:
         log.warning("%s could not be read: see the rejected table.", counted(audit.rejected, "row"))
-    return Dataset(records.where("dropped IS NULL"), audit, settings, scratch)
+    return Dataset(records.where("dropped IS NULL"), audit, settings, scratch, opted_out)

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from commintent_spark.errors import UserError
 from commintent_spark.progress import log
-from commintent_spark.readers.columns import check_mapping, find_layout, required_columns_found
+from commintent_spark.readers.columns import best_fit, check_mapping, find_layout, required_columns_found
 from commintent_spark.readers.formats import ParquetTable, explaining_failures, open_table
-from commintent_spark.readers.schema import INTERACTIONS, PAIRS, POSTS, TABLES, Table
+from commintent_spark.readers.schema import DRAFTS, INTERACTIONS, PAIRS, POSTS, TABLES, Table
 from commintent_spark.settings import InputSettings
 from commintent_spark.storage import Location
 
@@ -55,11 +55,9 @@ def discover_pairs(inputs: Sequence[PathLike], settings: InputSettings) -> Input
     return _discover(inputs, settings, {"contacts": PAIRS}, (PAIRS,))
 
 
-def best_fit(tables: Sequence[Table], header: Sequence[str], settings: InputSettings) -> Table:
-    """Which table a header without a table's name belongs to. ``src`` and ``dst`` settle it."""
-    if INTERACTIONS in tables and {"src", "dst"} <= set(header):
-        return INTERACTIONS
-    return max(tables, key=lambda table: required_columns_found(table, header, settings))
+def discover_drafts(given: PathLike, settings: InputSettings) -> Inputs:
+    """Find a table of drafts. ``input.format`` is about the history, so theirs is always recognised."""
+    return _discover([given], settings.model_copy(update={"format": None}), {"drafts": DRAFTS}, (DRAFTS,))
 
 
 def _discover(

@@ -16,6 +16,7 @@ from commintent_spark.errors import UserError
 from commintent_spark.readers.cleaning import RawRows
 from commintent_spark.readers.columns import required_columns_found
 from commintent_spark.readers.schema import TEXT, Table
+from commintent_spark.readers.values import whole_characters
 from commintent_spark.settings import InputSettings
 from commintent_spark.storage import Location
 
@@ -24,7 +25,6 @@ BATCH_CHARACTERS = 32_000_000
 MOST_LINE_CHARACTERS = 256_000_000
 _LINES_ABOVE_A_HEADER = 30
 _FORMULA_GUARD = re.compile(r"'+[=+\-@\t\r]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Row = tuple[int, Sequence[str | None], str | None]
 """A line number, the cells, and why there are none."""
@@ -202,8 +202,7 @@ def _decoded(text: str) -> Any:
 
 def _json_cell(value: Any) -> str | None:
     if isinstance(value, str):
-        # A post cut off in the middle of an emoji leaves half of one, which Arrow refuses.
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return whole_characters(value)
     return None if value is None else _json_cell(json.dumps(value, ensure_ascii=False))
 
 

@@ -1,14 +1,17 @@
-"""Which rows an input marks as private or deleted."""
+"""Which rows an input marks as private or deleted: a mask for a batch, and a bool for one row."""
 
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from commintent_spark.kernels.arrays import Mask
 from commintent_spark.readers import values
-from commintent_spark.readers.cells import Cells
 from commintent_spark.readers.columns import Layout
 from commintent_spark.settings import PrivacySettings
+
+if TYPE_CHECKING:
+    from commintent_spark.readers.cells import Cells
+    from commintent_spark.readers.row import Row
 
 _PRIVATE = {
     "private",
@@ -25,31 +28,33 @@ _PRIVATE = {
 _PUBLIC = {"public", "public_channel", "unlisted", "open", "everyone"}
 
 
-def is_private(cells: Cells, layout: Layout, privacy: PrivacySettings) -> Mask:
-    """True where any privacy column says so. A value that is neither one nor the other stops the run."""
-    told_private = {word.lower() for word in privacy.private_values}
-    told_public = {word.lower() for word in privacy.public_values}
-    meanings = dict.fromkeys(_PRIVATE, True) | dict.fromkeys(_PUBLIC | told_public, False)
-    meanings |= dict.fromkeys(told_private, True)
+def means_private(cell: str, yes_is_private: bool | None, privacy: PrivacySettings) -> bool:
+    """What one cell of a privacy column says. A value that is neither one nor the other stops the run."""
+    word = cell.lower()
+    if word in map(str.lower, privacy.private_values):
+        return True
+    if word in _PUBLIC or word in map(str.lower, privacy.public_values):
+        return False
+    if yes_is_private is not None and word in values.YES | values.NO:
+        return values.flag(cell) == yes_is_private
+    if word in _PRIVATE or privacy.include_private:
+        return True
+    raise values.Ambiguous(
+        "may mean private. Add the value to the setting privacy.private_values or privacy.public_values, "
+        "or the column to input.ignore_columns"
+    )
 
-    def means_private(cell: str, yes_is_private: bool | None) -> bool:
-        if cell.lower() in meanings:
-            return meanings[cell.lower()]
-        if yes_is_private is not None and cell.lower() in values.YES | values.NO:
-            return values.flag(cell) == yes_is_private
-        if privacy.include_private:
-            return True
-        raise values.Ambiguous(
-            "may mean private. Add the value to the setting privacy.private_values or privacy.public_values, "
-            "or the column to input.ignore_columns"
-        )
 
+def is_private(cells: "Cells | Row", layout: Layout, privacy: PrivacySettings) -> Any:
+    """True where any privacy column says so."""
     # A blank "private" is a no, but a blank "visibility" or "is_public" says nothing.
     return cells.any_true(
-        cells.parsed(name, partial(means_private, yes_is_private=sense), pa.bool_(), blank=None if sense else "")
+        cells.parsed(
+            name, partial(means_private, yes_is_private=sense, privacy=privacy), pa.bool_(), blank=None if sense else ""
+        )
         for name, sense in layout.privacy_marks.items()
     )
 
 
-def is_deleted(cells: Cells, layout: Layout) -> Mask:
+def is_deleted(cells: "Cells | Row", layout: Layout) -> Any:
     return cells.any_true(cells.parsed(name, values.deletion_mark, pa.bool_()) for name in layout.deletion_marks)

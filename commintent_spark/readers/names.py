@@ -6,17 +6,23 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from commintent_spark.errors import UserError
 from commintent_spark.readers.schema import Dropped
-from commintent_spark.text.markup import plain_name
+from commintent_spark.text.markup import spellings_of
 
+MOST_USERS = 5_000_000
+EVERYONE_NAMED = "explode(concat(array(author, reply_to_user, src, dst, user), coalesce(mentions, array()))) AS user"
 _VISIBLE = f"rejected IS NULL AND (dropped IS NULL OR dropped = '{Dropped.TOO_EARLY.value}')"
+
+
+def check_user_count(users: int) -> None:
+    if users > MOST_USERS:
+        raise UserError(f"The input has {users:,} users, and the limit is {MOST_USERS:,}. Narrow it with --since.")
 
 
 def directory(records: DataFrame) -> DataFrame:
     """Everyone whom a visible record names: ``user string, name string``."""
-    people = records.where(_VISIBLE).selectExpr(
-        "explode(concat(array(author, reply_to_user, src, dst, user), coalesce(mentions, array()))) AS user", "name"
-    )
+    people = records.where(_VISIBLE).selectExpr(EVERYONE_NAMED, "name")
     return people.where("user IS NOT NULL").groupBy("user").agg(F.max("name").alias("name"))
 
 
@@ -33,7 +39,7 @@ def with_matches(spelled: DataFrame, people: DataFrame) -> DataFrame:
 
 def look_up(names: Sequence[str], people: DataFrame) -> dict[str, list[str]]:
     """The ids that each of a user's names could mean. A leading @ is optional."""
-    readings = {name: (name, plain_name(name), plain_name(name).removeprefix("@")) for name in names}
+    readings = {name: spellings_of(name) for name in names}
     spellings = sorted({spelling for tried in readings.values() for spelling in tried})
     spelled = people.sparkSession.createDataFrame(pa.table({"spelling": pa.array(spellings, pa.string())}))
     found = {row.spelling: row.matches for row in with_matches(spelled, people).collect()}

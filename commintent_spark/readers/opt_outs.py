@@ -8,20 +8,14 @@ from pyspark.sql import functions as F
 from commintent_spark.progress import log
 from commintent_spark.readers.names import directory, look_up
 from commintent_spark.readers.schema import Dropped
-from commintent_spark.settings import PrivacySettings
-from commintent_spark.storage import Location
 
 
-def listed_names(privacy: PrivacySettings) -> list[str]:
-    """The opt-outs that the settings give."""
-    lines = Location.of(privacy.opt_out_file).read_text().splitlines() if privacy.opt_out_file else []
-    # A list saved from a spreadsheet has quotes and further cells. Every cell counts, lest someone be missed.
-    cells = [quoted or bare for line in lines for quoted, bare in re.findall(r'\s*(?:"([^"]*)"|([^,;\t]+))', line)]
-    return [name.strip() for name in (*privacy.opt_out, *cells) if name.strip()]
+def without_opt_outs(records: DataFrame, names: list[str]) -> tuple[DataFrame, tuple[str, ...]]:
+    """Drop their rows, and take them out of other people's mentions, replies and @names. Namesakes all go.
 
-
-def without_opt_outs(records: DataFrame, names: list[str]) -> DataFrame:
-    """Drop their rows, and take them out of other people's mentions, replies and @names. Namesakes all go."""
+    Returns:
+        The records, and every id and name that those people go by.
+    """
     people = directory(records)
     ids = {row.user for row in records.where("opted_out").select("user").collect()}
     for name, matches in (look_up(names, people) if names else {}).items():
@@ -29,7 +23,7 @@ def without_opt_outs(records: DataFrame, names: list[str]) -> DataFrame:
         if not matches:
             log.warning("The opt-out %r matches nobody in this input. Check its spelling.", name)
     if not ids:
-        return records
+        return records, tuple(names)
 
     gone = sorted(ids)
     display_names = [row.name for row in people.where(F.col("user").isin(gone) & F.col("name").isNotNull()).collect()]
@@ -38,7 +32,7 @@ def without_opt_outs(records: DataFrame, names: list[str]) -> DataFrame:
     )
     involved = F.coalesce("author", "user", "src").isin(gone) | F.col("dst").isin(gone)
     is_kept = F.col("dropped").isNull()
-    return records.withColumns(
+    consenting = records.withColumns(
         {
             "dropped": F.when(is_kept & involved, Dropped.OPTED_OUT.value).otherwise(F.col("dropped")),
             "reply_to_user": F.when(~F.col("reply_to_user").isin(gone), F.col("reply_to_user")),
@@ -46,3 +40,4 @@ def without_opt_outs(records: DataFrame, names: list[str]) -> DataFrame:
             "text": F.regexp_replace("text", rf"(?iU)@(\*\*)?(?:{spellings})(?!\w)(\|[^>*\n]*)?(\*\*)?", "@"),
         }
     )
+    return consenting, (*gone, *display_names, *names)

@@ -17,8 +17,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from commintent_spark.errors import UserError
 from commintent_spark.readers import values
 from commintent_spark.readers.cleaning import RawRows, as_records, clean
-from commintent_spark.readers.columns import find_layout
-from commintent_spark.readers.discovery import Inputs, Part, best_fit
+from commintent_spark.readers.columns import best_fit, find_layout
+from commintent_spark.readers.discovery import Inputs, Part
 from commintent_spark.readers.formats import TableFile, explaining_failures, open_table
 from commintent_spark.readers.schema import RECORD, TABLES, TEXT, Table
 from commintent_spark.settings import DateOrder, Settings

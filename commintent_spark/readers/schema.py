@@ -45,8 +45,13 @@ TABLES = {table.name: table for table in (POSTS, INTERACTIONS, USERS, FOLLOWS)}
 PAIRS = Table("pairs", ("user", "candidate"))
 """Pairs to exclude or score. They are read like a table, but are no part of a dataset."""
 
+DRAFTS = Table("drafts", ("post_id", "author", "created_at"), ("text", "group", "thread_id", "hashtags"))
+"""Posts yet to be sent. They too are no part of a dataset."""
+MAPPABLE = {**TABLES, DRAFTS.name: DRAFTS}
+
 CONTACT_KINDS = ("message", "reply", "mention")
 SIGNAL_KINDS = ("repost", "quote", "reaction")
+KINDS = CONTACT_KINDS + SIGNAL_KINDS
 
 
 class Dropped(StrEnum):

@@ -6,13 +6,14 @@ No reason quotes the cell, since reasons are stored.
 
 import ast
 import json
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from dateutil import parser
 
-from commintent_spark.readers.schema import CONTACT_KINDS, SIGNAL_KINDS
+from commintent_spark.readers.schema import KINDS
 from commintent_spark.settings import DateOrder, InputSettings
 
 EARLIEST, LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
@@ -20,11 +21,17 @@ OUT_OF_RANGE = "is not between 1970 and 2200"
 RUINED_ID = r"^-?\d(\.\d+)?[eE]\+\d+$"
 RUINED = "was rounded to a form like 9.06e+17 by a spreadsheet or a float column; export ids as text"
 NUMERIC_DATE = r"^\s*(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?\d{2,4}"
+MOST_CHARACTERS = 1_000_000
+MOST_NAME_CHARACTERS = 1_000
 MOST_LIST_ITEMS = 10_000
 TOO_MANY_ITEMS = f"has more than {MOST_LIST_ITEMS:,} items"
+NULL_WORDS = ("NULL", "\\N", "NaN", "N/A", "#N/A")
+# These can be someone's id, so they mean "missing" only where a cell holds no id.
+WEAK_NULL_WORDS = ("NA", "null", "None", "nan", "NaT", "<NA>")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 YES, NO = {"true", "t", "yes", "y", "1", "1.0", "x"}, {"false", "f", "no", "n", "0", "0.0"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTED_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -34,6 +41,20 @@ class Unreadable(Exception):
 
 class Ambiguous(Unreadable):
     """The run stops for this reason, since a guess or a lost row would give a wrong result."""
+
+
+def whole_characters(text: str) -> str:
+    """A post cut off in the middle of an emoji leaves half of one, which cannot be encoded."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def float_as_text(number: float, exact: float = 2.0**53) -> str | None:
+    """Past the last ``exact`` whole number, a float prints as 9.06e+17, which is then seen as a ruined id."""
+    if math.isnan(number):
+        return None
+    if abs(number) >= exact:
+        return f"{number:.16e}"
+    return str(int(number)) if number.is_integer() else repr(number)
 
 
 def flag(cell: str) -> bool:
@@ -69,8 +90,8 @@ def count(cell: str) -> int:
 
 
 def kind(cell: str) -> str:
-    if cell.lower() not in CONTACT_KINDS + SIGNAL_KINDS:
-        raise Unreadable(f"is not one of {', '.join(CONTACT_KINDS + SIGNAL_KINDS)}")
+    if cell.lower() not in KINDS:
+        raise Unreadable(f"is not one of {', '.join(KINDS)}")
     return cell.lower()
 
 
@@ -106,6 +127,15 @@ def instant(cell: str, settings: InputSettings) -> datetime:
     if not EARLIEST <= time < LATEST:
         raise Unreadable(OUT_OF_RANGE)
     return time.astimezone(UTC)
+
+
+def micros(time: datetime) -> int:
+    """Microseconds since 1970, exactly."""
+    return (time - _EPOCH) // timedelta(microseconds=1)
+
+
+def time_of(micros: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=int(micros))
 
 
 def date_order_shown(cell: str) -> DateOrder | None:

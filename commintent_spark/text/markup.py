@@ -45,6 +45,11 @@ def plain_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
+def spellings_of(name: str) -> tuple[str, ...]:
+    """The ways to read a name that a user gives, in the order to try them. A leading @ is optional."""
+    return name, plain_name(name), plain_name(name).removeprefix("@")
+
+
 def hashtags(text: str) -> list[str]:
     """The #tags that the author typed. A bare number, such as #12, is a reference and no tag."""
     if "#" not in text:

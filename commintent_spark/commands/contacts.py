@@ -1,0 +1,62 @@
+"""``recommend`` and ``demo``."""
+
+from argparse import Namespace
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from commintent_spark import api
+from commintent_spark.commands.job import Job, find_inputs, job, protect, protect_real_results
+from commintent_spark.commands.shared import print_entry, printable, settings_of
+from commintent_spark.generator import generate
+from commintent_spark.output import OutputFolder
+from commintent_spark.readers.dataset import dataset_from_frames
+from commintent_spark.readers.discovery import discover_pairs
+from commintent_spark.settings import Settings
+from commintent_spark.storage import Location
+
+_MOST_ROWS_PRINTED = 500
+
+
+def recommend(args: Namespace) -> None:
+    settings = settings_of(args)
+    inputs = find_inputs(args.input, settings)
+    discover_pairs(args.exclude, Settings().input)
+    out = OutputFolder(Location.of(args.out), ("contacts", "rejected"))
+    if args.user:
+        holds_everyone = bool(out.earlier.get("contacts", {}).get("everyone"))
+        protect(out, settings, holds_everyone, "A --user run", "everyone's lists")
+    with job("recommend", settings, out) as run:
+        data = run.read(inputs)
+        contacts = api.recommend(data, args.method, top=args.top, users=args.user or None, exclude=args.exclude)
+        write_contacts(run, contacts, args, everyone=not args.user)
+        run.write_rejected(data.rejected, data.audit.rejected)
+        if args.user:
+            print_lists(contacts)
+
+
+def demo(args: Namespace) -> None:
+    settings = settings_of(args)
+    out = OutputFolder(Location.of(args.out), ("posts", "contacts"))
+    protect_real_results(out, settings)
+    with job("demo", settings, out) as run:
+        data = dataset_from_frames({"posts": generate(run.spark, seed=settings.seed)}, settings, run.scratch)
+        contacts = api.recommend(data, args.method, top=args.top)
+        run.staging.facts["synthetic"] = True
+        run.write_table("posts", data.posts, data.audit.kept("posts"), synthetic=True)
+        write_contacts(run, contacts, args, everyone=True, synthetic=True)
+        print("\nA synthetic community. Whom three of its members should meet:")
+        print_lists(contacts.where("user IN ('user10', 'user25', 'user60') AND rank <= 5"))
+
+
+def write_contacts(run: Job, contacts: DataFrame, args: Namespace, **facts: Any) -> None:
+    run.staging.facts |= {"method": args.method, "top": args.top}
+    run.write_table("contacts", contacts, contacts.count(), order=("user", "rank"), **facts)
+
+
+def print_lists(contacts: DataFrame) -> None:
+    for row in (found.asDict() for found in contacts.orderBy("user", "rank").take(_MOST_ROWS_PRINTED)):
+        user, candidate = (row.get(f"{role}_name") or row[role] for role in ("user", "candidate"))
+        if row["rank"] == 1:
+            print(f"\n{printable(user)}")
+        print_entry(row["rank"], candidate, row["score"], row["reason"])

@@ -1,0 +1,89 @@
+"""One run on Spark, from checking its inputs to publishing its outputs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame, SparkSession
+
+from commintent_spark import catalog
+from commintent_spark.config import listed_opt_outs
+from commintent_spark.errors import UserError
+from commintent_spark.output import OutputFolder, Staging, finish_interrupted_run
+from commintent_spark.progress import log
+from commintent_spark.readers.dataset import Dataset, dataset_from_inputs
+from commintent_spark.readers.discovery import Inputs, discover
+from commintent_spark.scratch import Scratch
+from commintent_spark.session import check_connector, is_local_master, start_spark
+from commintent_spark.settings import Settings
+from commintent_spark.storage import Location
+from commintent_spark.tables import write_table
+
+
+@dataclass(frozen=True)
+class Job:
+    spark: SparkSession
+    settings: Settings
+    scratch: Scratch
+    out: OutputFolder
+    staging: Staging
+    tables: dict[str, DataFrame] = field(default_factory=dict)
+
+    def read(self, inputs: Inputs) -> Dataset:
+        data = dataset_from_inputs(self.spark, inputs, self.settings, self.scratch)
+        self.staging.facts |= {
+            "history_until": data.audit.latest and data.audit.latest.isoformat(),
+            "audit": data.audit.as_json(),
+        }
+        return data
+
+    def write_table(self, name: str, table: DataFrame, rows: int, order: tuple[str, ...] = (), **facts: object) -> None:
+        files = write_table(table, self.staging.folder, name, self.settings.output.format, rows, order)
+        self.staging.outputs[name], self.tables[name] = {"files": files, **facts}, table
+
+    def write_rejected(self, rejected: DataFrame, rows: int, always: bool = False) -> None:
+        """List the rows that could not be read. An ingested folder's own list is about the export, so it stays."""
+        if always or ((rows or "rejected" in self.out.earlier) and "audit.json" not in self.out.earlier):
+            self.write_table("rejected", rejected, rows, order=("table", "file", "row"))
+
+
+def find_inputs(given: Sequence[str], settings: Settings) -> Inputs:
+    """Check all that can be checked before Spark starts."""
+    listed_opt_outs(settings.privacy)
+    for each in given:
+        if not each.startswith("table:"):
+            finish_interrupted_run(Location.of(each))
+    return discover(given, settings.input)
+
+
+def protect(out: OutputFolder, settings: Settings, holds_better: bool, lesser: str, better: str) -> None:
+    """Refuse to put a lesser result in the place of a better one."""
+    if holds_better:
+        raise UserError(f"{lesser} would replace {better} in {out.place}. Name another --out.")
+    if settings.output.catalog:
+        raise UserError(f"{lesser} could replace {better} in the catalog. Add --set output.catalog=none.")
+
+
+def protect_real_results(out: OutputFolder, settings: Settings) -> None:
+    holds_real = not all(output.get("synthetic") for output in out.earlier.values())
+    protect(out, settings, holds_real, "A synthetic community", "real results")
+
+
+@contextmanager
+def job(command: str, settings: Settings, out: OutputFolder) -> Iterator[Job]:
+    with ExitStack() as cleanup:
+        cleanup.enter_context(out.opened())
+        log.info("Starting Spark")
+        spark = start_spark({f"spark.{key}": value for key, value in settings.spark.items()})
+        check_connector(spark, out.place)
+        if settings.output.catalog:
+            catalog.check_writable(spark, settings.output.catalog, filter(str.isidentifier, out.names))
+        default_parent = None if is_local_master(spark.sparkContext.master) else out.work_folder
+        scratch = Scratch.create(spark, settings.engine.scratch or default_parent)
+        cleanup.callback(scratch.folder.delete)
+        with out.replace(command, settings) as staging:
+            running = Job(spark, settings, scratch, out, staging)
+            yield running
+            if settings.output.catalog:
+                catalog.save_tables(running.tables, settings.output.catalog)
+    log.info("Wrote %s in %s", ", ".join(dict.fromkeys(name.partition("/")[0] for name in staging.outputs)), out.place)

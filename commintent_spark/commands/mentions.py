@@ -1,0 +1,50 @@
+"""``train``, and ``suggest`` for many drafts."""
+
+from argparse import Namespace
+
+from commintent_spark import api
+from commintent_spark.commands.job import find_inputs, job
+from commintent_spark.commands.shared import settings_of
+from commintent_spark.mentions.batch import suggest_for_drafts
+from commintent_spark.mentions.model import load
+from commintent_spark.mentions.suggester import MODEL_OUTPUTS
+from commintent_spark.output import OutputFolder
+from commintent_spark.progress import log
+from commintent_spark.readers.dataset import rejected_rows
+from commintent_spark.readers.discovery import discover_drafts
+from commintent_spark.readers.drafts import read_drafts
+from commintent_spark.storage import Location
+from commintent_spark.text.categories import Categories
+
+
+def train(args: Namespace) -> None:
+    settings = settings_of(args)
+    inputs = find_inputs(args.input, settings)
+    out = OutputFolder(Location.of(args.out), (*MODEL_OUTPUTS, "rejected"))
+    if settings.mentions.topics == "categories":
+        Categories.load(settings.mentions.embedding_model)
+    with job("train", settings, out) as run:
+        data = run.read(inputs)
+        model = api.train(data, args.method)
+        model.stage(run.staging)
+        run.write_rejected(data.rejected, data.audit.rejected)
+        for number, topic in enumerate(model.topics, 1):
+            log.info(
+                "  Topic %2d: %s", number, ", ".join(dict.fromkeys([*topic["name"].split(", "), *topic["words"][:6]]))
+            )
+
+
+def suggest(args: Namespace) -> None:
+    settings = settings_of(args)
+    model, memory = load(Location.of(args.model))
+    model = model.adjusted(settings)
+    inputs, found_drafts = find_inputs(args.history, settings), discover_drafts(args.drafts, settings.input)
+    out = OutputFolder(Location.of(args.out), ("suggestions", "rejected"))
+    with job("suggest", settings, out) as run:
+        drafts = read_drafts(run.spark, found_drafts, settings, run.scratch)
+        history = run.read(inputs)
+        suggestions = suggest_for_drafts(model, memory, drafts, history, args.top, run.scratch)
+        run.staging.facts |= {"mention_method": model.method_name, "top": args.top}
+        run.write_table("suggestions", suggestions, drafts.audit.kept * min(args.top, 1_000), order=("post_id", "rank"))
+        rejected = history.rejected.unionByName(rejected_rows(drafts.records))
+        run.write_rejected(rejected, history.audit.rejected + drafts.audit.rejected.total())

@@ -1,0 +1,18 @@
+"""Mentions: whom a draft should @mention.
+
+Only ``timeline``, ``training``, ``batch`` and the ``*_training`` modules use Spark.
+"""
+
+METHODS = {
+    "svm": "svm.Svm",
+    "common-neighbors": "baselines.CommonNeighbours",
+    "jaccard": "baselines.Jaccard",
+    "adamic-adar": "baselines.AdamicAdar",
+    "preferential-attachment": "baselines.PreferentialAttachment",
+    "most-mentioned": "baselines.MostMentioned",
+    "recently-mentioned": "baselines.RecentlyMentioned",
+    "last-speaker": "baselines.LastSpeaker",
+}
+"""Each method's class, by name, so that ``--help`` imports none of them."""
+
+DEFAULT_METHOD = "svm"

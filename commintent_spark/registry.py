@@ -1,0 +1,17 @@
+"""Finding a method by its name."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from commintent_spark.errors import UserError, did_you_mean
+
+
+def class_named(name: str, methods: Mapping[str, str], package: str | None) -> Any:
+    """``methods`` gives each one's ``module.Class`` within ``package``."""
+    if name not in methods:
+        raise UserError(
+            f"There is no method {name!r}.{did_you_mean(name, methods)} The methods are {', '.join(methods)}."
+        )
+    module, _, kind = methods[name].partition(".")
+    return getattr(import_module(f"{package}.{module}"), kind)
