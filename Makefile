@@ -22,6 +22,7 @@ wheel: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/recommend.py
+	$(BIN)/python benchmarks/mentions.py
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "commintent needs Python 3.11 or newer. Run: make PYTHON=python3.11")'

@@ -8,36 +8,19 @@ Without an INPUT it generates three communities: small, large, and one where a u
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
-import time
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from measure import COMMAND, measure
 
 from commintent_spark.contacts import DEFAULT_METHOD, METHODS
 
-COMMAND = [sys.executable, "-m", "commintent_spark"]
 GENERATED = {
     "small": ["--posts", "5000", "--users", "300"],
     "large": ["--posts", "300000", "--users", "5000"],
     "lopsided": ["--posts", "300000", "--users", "5000", "--busiest-share", "0.17"],
 }
-
-
-def measure(arguments: list[str]) -> tuple[float, float]:
-    """Seconds, and the peak in GB of the resident memory summed over the process tree."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([*COMMAND, *arguments, "--quiet"])
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-        time.sleep(0.2)
-    if process.returncode:
-        raise SystemExit(f"commintent {' '.join(arguments)} failed")
-    return time.perf_counter() - started, peak / 1e9
 
 
 def longest_and_median_task(events: Path) -> tuple[float, float]:

@@ -191,10 +191,10 @@ class MentionSettings(Section):
     """For ``categories``: a sentence-embedding model in ONNX, by its Hugging Face name or its folder."""
     alpha: Alphas = Alphas()
     training_drafts: int = Field(default=10_000, ge=1, le=1_000_000)
-    """The most posts with a mention that a model learns from."""
+    """How many of the latest posts with a mention a model learns from."""
     negatives: int = Field(default=20, ge=1, le=1_000)
     """For ``svm``: people drawn for each such post from those whom it did not mention."""
-    regularisation: float = Field(default=0.01, ge=0)
+    regularisation: float = Field(default=0.0003, ge=0)
     """For ``svm``: the L2 penalty."""
 
 

@@ -17,7 +17,7 @@ def write_tables(folder, **tables):
     """Each table as JSON Lines."""
     folder.mkdir(exist_ok=True)
     for name, rows in tables.items():
-        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row, default=str) + "\n" for row in rows))
     return folder
 
 
@@ -28,9 +28,9 @@ def records_of(path, settings=None):
     return [record for part in parts for batch in read_part(part, settings) for record in batch.to_pylist()]
 
 
-def lists_of(contacts):
-    """Each user's candidates, in rank order."""
-    return contacts.sort_values("rank").groupby("user").candidate.agg(list).to_dict()
+def lists_of(contacts, key="user"):
+    """Each user's or draft's candidates, in rank order."""
+    return contacts.sort_values("rank").groupby(key).candidate.agg(list).to_dict()
 
 
 def contents_of(folder):

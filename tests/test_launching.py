@@ -1,6 +1,8 @@
 """The product in processes of its own."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +48,17 @@ def test_the_command_and_spark_submit_write_the_same_lists(tmp_path):
     submitted = spark_submit(*properties, ROOT / "jobs/recommend.py", *RECOMMEND[1:], tmp_path / "submitted")
     assert submitted.returncode == 0, submitted.stdout
     assert pd.read_parquet(tmp_path / "submitted/contacts").equals(pd.read_parquet(tmp_path / "direct/contacts"))
+
+
+def test_a_model_from_spark_submit_answers_without_spark_or_java(tmp_path):
+    properties = ("--properties-file", ROOT / "conf/spark-defaults.conf")
+    submitted = spark_submit(*properties, ROOT / "jobs/train.py", DATA / "posts.jsonl", "--out", tmp_path)
+    assert submitted.returncode == 0, submitted.stdout
+
+    draft = ("suggest", tmp_path, "--author", "ADA", "--text", "pumps", "--json")
+    result = run(sys.executable, "-X", "importtime", "-m", "commintent_spark", *draft, JAVA_HOME=str(tmp_path), PATH="")
+    assert [each["rank"] for each in json.loads(result.stdout)] == list(range(1, 11))
+    assert re.findall(r"\| +(pyspark|py4j|pandas|sklearn)$", result.stderr, re.MULTILINE) == []
 
 
 def test_a_session_without_graphframes_is_told_the_fix(tmp_path):

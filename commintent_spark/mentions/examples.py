@@ -26,9 +26,9 @@ def mentioning(data: Dataset) -> DataFrame:
     return events.where(f"size(mentions) > 0 AND micros > {UNDATED}")
 
 
-def sample(events: DataFrame, most: int, seed: int) -> DataFrame:
-    """Up to ``most`` of them, chosen by hash."""
-    return events.orderBy(F.xxhash64(F.lit(seed), "post_id", "micros", "author", "dst"), "micros").limit(most)
+def latest(events: DataFrame, most: int) -> DataFrame:
+    """Those most like the drafts to come. On earlier windows they trained better than a sample of the whole."""
+    return events.orderBy(F.desc("micros"), "post_id", "author", "dst", "weight").limit(most)
 
 
 def question(history: History, people: People, draft: Draft, event: Event) -> tuple[Features, Mask]:

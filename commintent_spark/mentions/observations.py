@@ -20,17 +20,16 @@ class Observations:
         self._settings, self._suppression = model.settings, model.suppression
         self._people, self._recent, self._trained_until = memory.people, memory.recent, model.trained_until
         self._drafts = RowReader((_DRAFT,), model.settings.input, "The draft")
-        self.read = RowReader((POSTS, INTERACTIONS, USERS), model.settings.input, "The row").read
+        self._events = RowReader((POSTS, INTERACTIONS), model.settings.input, "The post")
+        self._users = RowReader((USERS,), model.settings.input, "The user")
 
     def draft(self, given: Mapping[str, Any], now: int) -> Event:
         row = self._drafts.read(given)
         return _post(row, row.micros("created_at") or now)
 
-    def is_user(self, row: Row) -> bool:
-        return row.layout.table == USERS
-
-    def event(self, row: Row, latest_allowed: int) -> Event | None:
+    def event(self, given: Mapping[str, Any], latest_allowed: int) -> Event | None:
         """A post or interaction, or None if a rule leaves it out."""
+        row = self._events.read(given)
         if is_deleted(row, row.layout) or (
             is_private(row, row.layout, self._settings.privacy) and not self._settings.privacy.include_private
         ):
@@ -48,8 +47,9 @@ class Observations:
             self._recent.add(event.key, author, event.micros)
         return event
 
-    def update_user(self, row: Row) -> list[str]:
+    def update_user(self, given: Mapping[str, Any]) -> list[str]:
         """Record a row of ``users``. Returns the person's ids and names instead if they are to be left out."""
+        row = self._users.read(given)
         user, name = row.required_id("user"), row.label("name")
         flags = {column: row.value(column, values.flag) for column in ("opted_out", "is_bot", "is_guest", "active")}
         followers, is_gone = row.value("followers", values.count), is_deleted(row, row.layout)

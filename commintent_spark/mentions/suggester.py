@@ -26,6 +26,8 @@ from commintent_spark.storage import Location
 MODEL_OUTPUTS = (MODEL_FILE, "topics.json")
 # Events are taken in together, since most of the cost is for each call. A suggestion may have to wait for this many.
 _EVENTS_AT_ONCE = 64
+# A draft stamped this near to the clock is being written now, even if another thread's post has overtaken it.
+_LIVE_MICROS = 60_000_000
 
 
 class Suggester:
@@ -100,6 +102,8 @@ class Suggester:
         with self._lock:
             event = self._observations.draft(draft, now=max(_now(), self._newest + 1))
             people, history, options = self._memory.people, self._memory.history, self._model.settings.suggest
+            if abs(event.micros - _now()) < _LIVE_MICROS:
+                event = event._replace(micros=max(event.micros, history.latest + 1))
             if event.micros <= history.latest:
                 raise UserError(
                     f"The draft is dated {time_of(event.micros).isoformat()}, but the model has seen events up to "
@@ -121,20 +125,15 @@ class Suggester:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def observe(self, post: Mapping[str, Any]) -> bool:
-        """Take in a row of ``posts``, or one of ``interactions`` or ``users``.
+        """Take in a row of ``posts``, or one of ``interactions``.
 
         Returns:
             False if it was left out: private, deleted, opted out, in an excluded group, or already counted.
         """
         with self._lock:
-            row = self._observations.read(post)
-            if self._observations.is_user(row):
-                if leaving := self._observations.update_user(row):
-                    self._forget(leaving)
-                return not leaving
             now = _now()
             latest_allowed = max(now, self._newest) + int(SECONDS_PER_DAY * MICROS_PER_SECOND)
-            event = self._observations.event(row, latest_allowed)
+            event = self._observations.event(post, latest_allowed)
             if event is None:
                 return False
             self._arrivals += 1
@@ -144,6 +143,12 @@ class Suggester:
                 # The latest instant waits, since a draft of that instant must not see it.
                 self._take_in(before=min(self._newest, now))
             return True
+
+    def update_user(self, user: Mapping[str, Any]) -> None:
+        """Take in a row of ``users``: a new member or name, a bot, someone who has left or opted out."""
+        with self._lock:
+            if leaving := self._observations.update_user(user):
+                self._forget(leaving)
 
     def opt_out(self, *names: str) -> None:
         """Erase these people, by id or name, and leave them out from now on. Namesakes all go."""

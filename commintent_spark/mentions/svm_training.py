@@ -24,7 +24,7 @@ from commintent_spark.scratch import Scratch
 from commintent_spark.settings import Settings
 
 _ROWS = pa.schema({"label": pa.float64(), **dict.fromkeys(PAPER_FEATURES, pa.float64())})
-_ROUNDS = 40
+_ROUNDS = 100
 # A post that names a crowd would otherwise outweigh all the others.
 _MOST_POSITIVES = 20
 
@@ -32,7 +32,7 @@ _MOST_POSITIVES = 20
 def train_svm(timeline: Timeline, mentioning: DataFrame, settings: Settings, scratch: Scratch) -> Svm:
     options, spark = settings.mentions, mentioning.sparkSession
     with step(spark, "Computing features"):
-        drafts = scratch.materialise(examples.sample(mentioning, options.training_drafts, settings.seed), "examples")
+        drafts = scratch.materialise(examples.latest(mentioning, options.training_drafts), "examples")
         rows = timeline.ask(drafts, drafts.count(), partial(_labelled_rows, settings=settings), _ROWS)
         rows = scratch.materialise(rows, "features")
     with step(spark, "Fitting the SVM"):

@@ -55,13 +55,14 @@ def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch)
 
 def untrained(data: Dataset, settings: Settings, scratch: Scratch, with_topics: bool) -> tuple[Model, People]:
     """A model with topics, but as yet a method that learns nothing, and the people of its archive."""
-    people = people_of(data, Suppression(), scratch)
+    suppression = Suppression().adding(data.opted_out, data.settings.privacy.exclude_groups)
+    people = people_of(data, suppression, scratch)
     model = Model(
         "last-speaker",
         LastSpeaker(),
         _topics(data, people, settings, scratch) if with_topics else LearnedTopics.none(),
         settings.model_copy(update={"input": data.settings.input, "privacy": data.settings.privacy}),
-        Suppression().adding(groups=data.settings.privacy.exclude_groups),
+        suppression,
         micros(data.audit.latest) if data.audit.latest else UNDATED,
     )
     return model.without(data.opted_out), people

@@ -96,15 +96,16 @@ class Categories:
     def _runtime(self) -> tuple[Any, Any]:
         _check_extra()
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_str(self.tokenizer)
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_MOST_TOKENS)
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        return tokenizer, onnxruntime.InferenceSession(self.network.tobytes(), options, ["CPUExecutionProvider"])
+        return tokenizer.compile(), onnxruntime.InferenceSession(
+            self.network.tobytes(), options, ["CPUExecutionProvider"]
+        )
 
     @cached_property
     def _anchors(self) -> Floats:
