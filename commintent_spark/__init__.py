@@ -11,25 +11,34 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from commintent_spark.api import contact_graph as contact_graph
-    from commintent_spark.api import from_tables as from_tables
-    from commintent_spark.api import read as read
-    from commintent_spark.api import recommend as recommend
-    from commintent_spark.api import score_pairs as score_pairs
-    from commintent_spark.api import suggest as suggest
-    from commintent_spark.api import train as train
+    from commintent_spark.api.contacts import contact_graph as contact_graph
+    from commintent_spark.api.contacts import recommend as recommend
+    from commintent_spark.api.contacts import score_pairs as score_pairs
+    from commintent_spark.api.inputs import from_tables as from_tables
+    from commintent_spark.api.inputs import read as read
+    from commintent_spark.api.mentions import suggest as suggest
+    from commintent_spark.api.mentions import train as train
+    from commintent_spark.api.reports import analyze as analyze
+    from commintent_spark.api.reports import evaluate_contacts as evaluate_contacts
+    from commintent_spark.api.reports import evaluate_mentions as evaluate_mentions
+    from commintent_spark.api.reports import run as run
     from commintent_spark.config import load_settings as load_settings
     from commintent_spark.errors import UserError as UserError
     from commintent_spark.generator import generate as generate
     from commintent_spark.mentions.suggester import Suggester as Suggester
     from commintent_spark.readers.dataset import Dataset as Dataset
+    from commintent_spark.report.page import Report as Report
     from commintent_spark.session import start_spark as start_spark
     from commintent_spark.settings import Settings as Settings
 
 # Imported on first use, so that the command starts without loading Spark.
 _HOMES = {
-    **dict.fromkeys(("contact_graph", "from_tables", "read", "recommend", "score_pairs", "suggest", "train"), "api"),
+    **dict.fromkeys(("from_tables", "read"), "api.inputs"),
+    **dict.fromkeys(("contact_graph", "recommend", "score_pairs"), "api.contacts"),
+    **dict.fromkeys(("suggest", "train"), "api.mentions"),
+    **dict.fromkeys(("analyze", "evaluate_contacts", "evaluate_mentions", "run"), "api.reports"),
     "Dataset": "readers.dataset",
+    "Report": "report.page",
     "Settings": "settings",
     "Suggester": "mentions.suggester",
     "UserError": "errors",

@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from commintent_spark import __version__, contacts, mentions
+from commintent_spark import __version__, contacts, evaluation, mentions
 
 _ONE_DRAFT = ("author", "text", "group", "thread", "at", "json")
 _MANY_DRAFTS = ("drafts", "history", "out")
@@ -19,8 +20,8 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     parser.add_argument("--version", action="version", version=f"commintent {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(action: str, summary: str) -> ArgumentParser:
-        added = commands.add_parser(action.partition(".")[2], help=summary, description=summary)
+    def command(action: str, summary: str, within: Any = commands) -> ArgumentParser:
+        added = within.add_parser(action.partition(".")[2].removeprefix("evaluate_"), help=summary, description=summary)
         added.set_defaults(action=action)
         added.add_argument("--config", metavar="FILE", help="settings in TOML")
         added.add_argument(
@@ -29,29 +30,36 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
         added.add_argument("--quiet", action="store_true", help="show no progress")
         return added
 
-    demo = command("contacts.demo", "recommend on a synthetic community")
+    run = command("reports.run", "recommend, train, evaluate and analyse, with one report")
+    demo = command("reports.demo", "run on a synthetic community")
     recommend = command("contacts.recommend", "rank strangers for each user")
     train = command("mentions.train", "fit a model of whom to mention")
     suggest = command("mentions.suggest", "rank whom to mention, in one draft or in many")
+    evaluate = commands.add_parser("evaluate", help="compare methods on your own data")
+    tasks = evaluate.add_subparsers(required=True, metavar="TASK")
+    test_contacts = command("reports.evaluate_contacts", "compare ways to predict new contacts", tasks)
+    test_mentions = command("reports.evaluate_mentions", "compare ways to predict mentions", tasks)
+    analyze = command("reports.analyze", "describe the network")
     ingest = command("archives.ingest", "convert an archive into clean tables, with an audit")
     generate = command("archives.generate", "write a synthetic community")
 
-    for reader in (recommend, train, ingest):
+    readers = (run, recommend, train, test_contacts, test_mentions, analyze, ingest)
+    for reader in readers:
         reader.add_argument(
             "input", metavar="INPUT", nargs="+", help="a file, folder, URI or table:NAME; several merge"
         )
-    for writer in (recommend, train, ingest, generate):
+    for writer in (*readers, generate):
         writer.add_argument("--out", metavar="DIR", required=True, help="a folder or URI to write in")
     demo.add_argument("--out", metavar="DIR", default="demo", help="default: %(default)s")
     _add_suggest(suggest)
-    for reader in (recommend, train, ingest, suggest):
+    for reader in (*readers, suggest):
         reader.add_argument("--format", choices=("parquet", "csv", "jsonl", "table"), help="if it is not recognised")
         reader.add_argument("--since", metavar="TIME", help="use events from this time on, such as 2024-01-31")
         reader.add_argument("--until", metavar="TIME", help="use events strictly before this time")
-    for ranker in (recommend, demo):
+    for ranker in (run, recommend, demo):
         _add_method(ranker, contacts.METHODS, contacts.DEFAULT_METHOD)
     _add_method(train, mentions.METHODS, mentions.DEFAULT_METHOD)
-    for ranker in (recommend, demo, suggest):
+    for ranker in (run, recommend, demo, suggest):
         ranker.add_argument(
             "--top", metavar="N", type=_positive, default=10, help="the length of each list (default: %(default)s)"
         )
@@ -65,6 +73,12 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
         default=[],
         help="pairs to leave out, such as an earlier DIR; may be repeated",
     )
+    _add_evaluate(test_contacts, contacts.METHODS, "the ten schemes by lambda and the grid search")
+    _add_evaluate(test_mentions, mentions.METHODS, "leaving out each feature")
+    for splitter in (run, test_mentions):
+        splitter.add_argument(
+            "--split-by", metavar="COLUMN", help="split mentions by this column of users, not by group"
+        )
     _add_generate(generate)
 
     args = parser.parse_args(arguments)
@@ -77,6 +91,18 @@ def _add_method(parser: ArgumentParser, methods: Mapping[str, str], default: str
     parser.add_argument(
         "--method", metavar="M", choices=methods, default=default, help=f"{', '.join(methods)} (default: %(default)s)"
     )
+
+
+def _add_evaluate(parser: ArgumentParser, methods: Mapping[str, str], sweep: str) -> None:
+    parser.add_argument("--protocol", choices=evaluation.PROTOCOLS, default="temporal", help="default: %(default)s")
+    parser.add_argument(
+        "--method",
+        metavar="M",
+        choices=methods,
+        action="append",
+        help=f"{', '.join(methods)}; may be repeated (default: all)",
+    )
+    parser.add_argument("--no-sweep", dest="sweep", action="store_false", help=f"skip {sweep}")
 
 
 def _add_suggest(parser: ArgumentParser) -> None:

@@ -37,7 +37,7 @@ def changes(asked: BaseModel, fixed: BaseModel, but: str = "") -> bool:
 
 
 def _combine(base: Mapping[str, Any], overrides: Mapping[str, Any], file: object) -> Settings:
-    earlier, later = dict(_flatten(base)), dict(_flatten(overrides))
+    earlier, later = dict(flatten(base)), dict(flatten(overrides))
     if "proximity.scheme" in later:
         earlier = {key: value for key, value in earlier.items() if not key.startswith("proximity.weights")}
     try:
@@ -97,10 +97,10 @@ def _read_toml(file: Location) -> dict[str, Any]:
         ) from None
 
 
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 
@@ -121,7 +121,7 @@ def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _describe(key: str, problem: Mapping[str, Any]) -> str:
     if problem["type"] == "extra_forbidden":
-        typed = next(_flatten({key: problem["input"]}), (key, None))[0]
+        typed = next(flatten({key: problem["input"]}), (key, None))[0]
         return f"Unknown setting {typed!r}.{did_you_mean(typed, setting_keys())}"
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":

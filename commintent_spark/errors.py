@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A mistake in the input, the settings or the set-up. The message names the place, the cause and the fix."""
 
 
+class Unsupported(UserError):
+    """The archive lacks what a step needs. A report says so and goes on."""
+
+
 def check_top(top: int) -> None:
     if top < 1:
         raise UserError(f"top is {top}, but must be at least 1.")

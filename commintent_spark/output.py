@@ -116,11 +116,15 @@ class OutputFolder:
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             **staging.facts,
             "settings": recorded(settings),
-            "outputs": self.earlier | staging.outputs,
+            "outputs": self._outlasting() | staging.outputs,
         }
         (staging.folder / "mark").write_text(json.dumps(manifest, indent=2) + "\n")
         (staging.folder / "mark").move_to(staging.folder / MANIFEST)
         _publish(staging.folder, self.place)
+
+    def _outlasting(self) -> dict[str, dict[str, Any]]:
+        """Other commands' outputs. One of this command's that it did not write again would be stale."""
+        return {name: output for name, output in self.earlier.items() if name.partition("/")[0] not in self.names}
 
 
 def finish_interrupted_run(place: Location) -> None:

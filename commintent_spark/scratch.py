@@ -30,7 +30,7 @@ class Scratch:
         if parent is None:
             folder = Location.of(tempfile.mkdtemp(prefix="commintent-"))
         else:
-            folder = (Location.of(parent) if isinstance(parent, str) else parent) / f"commintent-{uuid4().hex}"
+            folder = Location.of(parent) / f"commintent-{uuid4().hex}"
             check_connector(spark, folder)
         atexit.register(folder.delete)
         return cls(folder)

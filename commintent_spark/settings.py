@@ -207,6 +207,34 @@ class SuggestSettings(Section):
     """Leave out people who have sent nothing in this many days before the draft."""
 
 
+class EvaluateSettings(Section):
+    cutoff: datetime | None = None
+    """Where the past ends, in place of ``past_share``."""
+    past_share: float = Field(default=0.8, gt=0, lt=1)
+    """The share of the dated events that are the past."""
+    use_undated: bool = False
+    """Let ``temporal`` see follows, follower counts and undated interactions, which usually come from the future."""
+    users: int = Field(default=5_000, ge=1, le=100_000)
+    """The most users that contact methods are tested on."""
+    post_pairs: float = Field(default=5e11, gt=0)
+    """Fewer users are tested, but at least 100, if proximity would compare more pairs of posts than this."""
+    drafts: int = Field(default=3_000, ge=1, le=200_000)
+    """The most posts, or for ``paper`` mentions, that mention methods are tested on."""
+    folds: int = Field(default=4, ge=2, le=20)
+    """For ``paper``: folds of edges."""
+    fold_users: int = Field(default=100, ge=1, le=100_000)
+    """For ``paper``: users drawn in each fold."""
+    split_by: Literal["group", "category", "is_bot", "is_guest", "active"] = "group"
+    """How to split mentions by relationship: by the post's group, or by a column of the author's ``users`` row."""
+
+
+class AnalyzeSettings(Section):
+    sources: int = Field(default=100, ge=1, le=2_000)
+    """Users from whom distances to everyone are measured."""
+    picture_users: int = Field(default=250, ge=2, le=1_000)
+    """How many of the best-connected users the picture may show."""
+
+
 class OutputSettings(Section):
     format: Literal["parquet", "csv"] = "parquet"
     catalog: str | None = Field(default=None, pattern=r"^\w+(\.\w+)?$")
@@ -238,6 +266,8 @@ class Settings(Section):
     baselines: BaselineSettings = BaselineSettings()
     mentions: MentionSettings = MentionSettings()
     suggest: SuggestSettings = SuggestSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()
+    analyze: AnalyzeSettings = AnalyzeSettings()
     output: OutputSettings = OutputSettings()
     engine: EngineSettings = EngineSettings()
     seed: int = Field(default=0, ge=0)

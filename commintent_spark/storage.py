@@ -30,8 +30,10 @@ class Location:
     spark_uri: str
 
     @classmethod
-    def of(cls, given: str | os.PathLike[str]) -> "Location":
+    def of(cls, given: "str | os.PathLike[str] | Location") -> "Location":
         """From a URI, or a path on this machine."""
+        if isinstance(given, Location):
+            return given
         text = os.fspath(given)
         if not _URI.match(text):
             path = os.path.abspath(os.path.expanduser(text))

@@ -19,7 +19,7 @@ def write_table(
     files = rows // _ROWS_PER_FILE + 1
     shaped = table.repartitionByRange(files, *order) if order and files > 1 else table.repartition(files)
     shaped = shaped.sortWithinPartitions(*order) if order else shaped
-    written = folder / f"_{name}"
+    written = folder / "_written" / name
     if format == "csv":
         writer = shaped.select(*map(_as_csv_cell, table.schema)).write
         writer.csv(

@@ -152,10 +152,3 @@ def test_a_run_that_dies_while_publishing_is_finished_by_the_next(command, earli
     assert command("ingest", earlier, "--out", tmp_path / "next")[0] == 0
     assert len(pd.read_parquet(earlier / "posts")) == 70
     assert (earlier / "notes.txt").read_text() == "mine"
-
-
-def test_the_demo_shows_reasons(command, tmp_path):
-    status, printed = command("demo", "--out", tmp_path)
-    assert status == 0
-    assert "synthetic" in printed
-    assert "in common" in printed

@@ -1,16 +1,14 @@
-"""``recommend`` and ``demo``."""
+"""``recommend``."""
 
 from argparse import Namespace
 from typing import Any
 
 from pyspark.sql import DataFrame
 
-from commintent_spark import api
-from commintent_spark.commands.job import Job, find_inputs, job, protect, protect_real_results
+from commintent_spark.api import contacts as api
+from commintent_spark.commands.job import Job, find_inputs, job, protect
 from commintent_spark.commands.shared import print_entry, printable, settings_of
-from commintent_spark.generator import generate
 from commintent_spark.output import OutputFolder
-from commintent_spark.readers.dataset import dataset_from_frames
 from commintent_spark.readers.discovery import discover_pairs
 from commintent_spark.settings import Settings
 from commintent_spark.storage import Location
@@ -33,20 +31,6 @@ def recommend(args: Namespace) -> None:
         run.write_rejected(data.rejected, data.audit.rejected)
         if args.user:
             print_lists(contacts)
-
-
-def demo(args: Namespace) -> None:
-    settings = settings_of(args)
-    out = OutputFolder(Location.of(args.out), ("posts", "contacts"))
-    protect_real_results(out, settings)
-    with job("demo", settings, out) as run:
-        data = dataset_from_frames({"posts": generate(run.spark, seed=settings.seed)}, settings, run.scratch)
-        contacts = api.recommend(data, args.method, top=args.top)
-        run.staging.facts["synthetic"] = True
-        run.write_table("posts", data.posts, data.audit.kept("posts"), synthetic=True)
-        write_contacts(run, contacts, args, everyone=True, synthetic=True)
-        print("\nA synthetic community. Whom three of its members should meet:")
-        print_lists(contacts.where("user IN ('user10', 'user25', 'user60') AND rank <= 5"))
 
 
 def write_contacts(run: Job, contacts: DataFrame, args: Namespace, **facts: Any) -> None:

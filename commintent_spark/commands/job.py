@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
 from commintent_spark import catalog
@@ -39,11 +41,22 @@ class Job:
 
     def write_table(self, name: str, table: DataFrame, rows: int, order: tuple[str, ...] = (), **facts: object) -> None:
         files = write_table(table, self.staging.folder, name, self.settings.output.format, rows, order)
-        self.staging.outputs[name], self.tables[name] = {"files": files, **facts}, table
+        self.staging.outputs[name], self.tables[name.rpartition("/")[2]] = {"files": files, **facts}, table
+
+    def write_small_table(self, name: str, table: pa.Table) -> None:
+        """One that is already on the driver. Plain Parquet needs no Spark job."""
+        if self.settings.output.format != "parquet" or self.settings.output.catalog:
+            self.write_table(name, self.spark.createDataFrame(table).coalesce(1), len(table))
+            return
+        with (self.staging.folder / name / "part-00000.parquet").create() as file:
+            pq.write_table(table, file)
+        self.staging.outputs[name] = {"files": [f"{name}/part-00000.parquet"]}
 
     def write_rejected(self, rejected: DataFrame, rows: int, always: bool = False) -> None:
         """List the rows that could not be read. An ingested folder's own list is about the export, so it stays."""
-        if always or ((rows or "rejected" in self.out.earlier) and "audit.json" not in self.out.earlier):
+        if not always and "audit.json" in self.out.earlier:
+            self.staging.outputs["rejected"] = self.out.earlier["rejected"]
+        elif always or rows:
             self.write_table("rejected", rejected, rows, order=("table", "file", "row"))
 
 
@@ -85,5 +98,6 @@ def job(command: str, settings: Settings, out: OutputFolder) -> Iterator[Job]:
             running = Job(spark, settings, scratch, out, staging)
             yield running
             if settings.output.catalog:
+                catalog.check_writable(spark, settings.output.catalog, running.tables)
                 catalog.save_tables(running.tables, settings.output.catalog)
     log.info("Wrote %s in %s", ", ".join(dict.fromkeys(name.partition("/")[0] for name in staging.outputs)), out.place)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from commintent_spark import api
+from commintent_spark.api import mentions as api
 from commintent_spark.commands.job import find_inputs, job
 from commintent_spark.commands.shared import settings_of
 from commintent_spark.mentions.batch import suggest_for_drafts

@@ -2,13 +2,27 @@
 
 import re
 from argparse import Namespace
+from typing import get_args
 
 from commintent_spark.config import load_settings, parse_assignments
-from commintent_spark.settings import Settings
+from commintent_spark.errors import UserError
+from commintent_spark.readers.schema import USERS
+from commintent_spark.settings import EvaluateSettings, Settings
 
 
 def settings_of(args: Namespace) -> Settings:
     flags = {f"input.{name}": value for name in ("format", "since", "until") if (value := getattr(args, name, None))}
+    if column := getattr(args, "split_by", None):
+        is_ours = column in get_args(EvaluateSettings.model_fields["split_by"].annotation)
+        if not is_ours and column.lower() in USERS.columns:
+            raise UserError(
+                f"--split-by {column}: name a column of users that sorts people into kinds, such as a team."
+            )
+        flags |= (
+            {"evaluate.split_by": column}
+            if is_ours
+            else {"evaluate.split_by": "category", "input.columns.users.category": column}
+        )
     return load_settings(args.config, parse_assignments(args.set) | flags)
 
 

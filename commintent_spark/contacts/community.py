@@ -1,8 +1,9 @@
 """What Spark works out once about a community, for every method to share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from commintent_spark.contacts.snapshot import SnapshotFiles
-from commintent_spark.errors import UserError
+from commintent_spark.errors import Unsupported
 from commintent_spark.graph.contacts import age_in_days, contact_edges, graph_of, is_contact, neighbours
 from commintent_spark.kernels.arrays import Ints, positions
 from commintent_spark.progress import log, step
@@ -37,6 +38,8 @@ class Community:
     files: SnapshotFiles
     roster: pa.Table
     """``user``, ``name``, ``posts`` and ``text_bytes``, sorted by id."""
+    packed: dict[tuple[bool, ...], Any] = field(default_factory=dict)
+    """Blocks of posts that are already in scratch space, by which facets they have."""
 
     @classmethod
     def build(cls, data: Dataset, settings: Settings, scratch: Scratch) -> "Community":
@@ -46,7 +49,7 @@ class Community:
             people_file = scratch.save(people, "people")
             roster = read_parquet(people_file, ["user", "name", "posts", "text_bytes"]).sort_by("user").combine_chunks()
             if len(roster) < 2:
-                raise UserError(
+                raise Unsupported(
                     "The input has only one user, so there is nobody to recommend. Check the author column and filters."
                 )
             check_user_count(len(roster))

@@ -24,6 +24,11 @@ _CONTENT_DECIMALS = 7
 _SLICE_SUMS = pa.schema({"user": pa.int64(), "slice": pa.int64(), "sums": pa.list_(pa.float64())})
 
 
+def blend(content: Floats, network: Floats, content_weight: float) -> Floats:
+    """Eq. 9."""
+    return content_weight * content + (1 - content_weight) * network
+
+
 class Proximity(Method):
     """score = λ · content + (1 - λ) · network.
 
@@ -41,9 +46,13 @@ class Proximity(Method):
     def prepare(self, community: Community, users: Ints, strangers_only: bool) -> None:
         if not community.post_counts.any():
             log.warning("The input has no posts, so proximity uses the network alone.")
-        with step(community.spark, "Packing posts"):
-            self._blocks, names = pack_posts(community, self.settings.proximity.facet_weights)
-            self._concepts = community.spark.sparkContext.broadcast(ConceptTable.build(names))
+        weights = self.settings.proximity.facet_weights
+        facets = (weights.text > 0, weights.tags > 0, weights.groups > 0)
+        if facets not in community.packed:
+            with step(community.spark, "Packing posts"):
+                blocks, names = pack_posts(community, weights)
+                community.packed[facets] = blocks, community.spark.sparkContext.broadcast(ConceptTable.build(names))
+        self._blocks, self._concepts = community.packed[facets]
         self._post_counts = community.post_counts
         self._busy = users[self._post_counts[users] > self.settings.engine.task_posts]
         self._busy_sums: Location | None = None
@@ -54,8 +63,8 @@ class Proximity(Method):
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         content = self.content(users, wanted)
         network = snapshot.network.network_proximity(users)
-        share = self.settings.proximity.content_weight
-        return Scores(share * content + (1 - share) * network, {"content": content, "network": network})
+        total = blend(content, network, self.settings.proximity.content_weight)
+        return Scores(total, {"content": content, "network": network})
 
     def content(self, users: Ints, wanted: Mask) -> Floats:
         """Eq. 7 for ``users`` against everyone."""

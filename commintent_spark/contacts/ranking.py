@@ -1,29 +1,21 @@
-"""Running a method on Spark: each user's best strangers, or the scores of given pairs.
-
-A task takes a group of users and scores a few at a time against everyone, so no pair is ever shuffled.
-"""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+"""Running a method on Spark: each user's best strangers, or the scores of given pairs."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from commintent_spark.contacts import reasons
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.method import Method, Pairs, Scores
-from commintent_spark.contacts.snapshot import Snapshot, load_snapshot
+from commintent_spark.contacts.plan import Plan
+from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.graph.hops import within_hops
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, positions
 from commintent_spark.kernels.top import DECIMALS, top_lists
 from commintent_spark.progress import step
-from commintent_spark.storage import Location, read_parquet
-from commintent_spark.tasks import run_tasks
+from commintent_spark.storage import Location
 
-_CELLS_AT_ONCE = 4_000_000
 _NO_EVIDENCE = "this method finds nothing that links you"
 
 
@@ -33,7 +25,7 @@ def rank_strangers(community: Community, method: Method, users: Ints, top: int, 
     Returns:
         ``user, candidate, rank, score, reason``, the method's own columns, and display names if any are known.
     """
-    plan = _Plan.of(community, method, users)
+    plan = Plan.of(community, method.reads_posts, users)
     excluded = [] if exclude is None else [plan.distribute(exclude, "excluded")]
     reach = _reach(community, plan, method.max_distance) if method.max_distance else None
     method.prepare(community, users, strangers_only=True)
@@ -51,13 +43,13 @@ def rank_strangers(community: Community, method: Method, users: Ints, top: int, 
         return _describe(method, snapshot, scores, pairs, lists.scores, fillers) | {"rank": lists.ranks}
 
     with step(community.spark, "Ranking strangers"):
-        return plan.run(rank, excluded + (reach or []), _schema(community, method, ranked=True))
+        return plan.run(rank, excluded + (reach or []), _schema(community, method, ranked=True), community.data.scratch)
 
 
 def score_given_pairs(community: Community, method: Method, pairs: DataFrame) -> DataFrame:
     """Score each distinct ``user, candidate``, acquainted or not. Pairs with an unknown person are left out."""
     users = community.numbers_of([row.user for row in pairs.select("user").distinct().collect()])
-    plan = _Plan.of(community, method, users)
+    plan = Plan.of(community, method.reads_posts, users)
     given = plan.distribute(pairs, "given")
     method.prepare(community, users, strangers_only=False)
 
@@ -69,58 +61,10 @@ def score_given_pairs(community: Community, method: Method, pairs: DataFrame) ->
         return _describe(method, snapshot, scores, cells, values, [_NO_EVIDENCE] * np.count_nonzero(values <= 0))
 
     with step(community.spark, "Scoring pairs"):
-        return plan.run(score, [given], _schema(community, method, ranked=False))
+        return plan.run(score, [given], _schema(community, method, ranked=False), community.data.scratch)
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """Which users each task takes. The data fixes it, not the size of the cluster."""
-
-    community: Community
-    tasks: list[Ints]
-
-    @classmethod
-    def of(cls, community: Community, method: Method, users: Ints) -> "_Plan":
-        engine = community.settings.engine
-        users = community.busiest_first(users)
-        loads = np.full(len(users), 1 / engine.task_users)
-        if method.reads_posts:
-            posts = community.post_counts[users]
-            # A user with more posts than a task takes was compared beforehand, in slices.
-            loads = np.maximum(loads, np.where(posts > engine.task_posts, 0, posts / engine.task_posts))
-        task_of = (np.cumsum(loads) - loads / 2).astype(int)
-        return cls(community, [np.sort(task) for task in np.split(users, np.flatnonzero(np.diff(task_of)) + 1)])
-
-    def distribute(self, rows: DataFrame, name: str) -> Location:
-        """Save rows that have a ``user``, so that each task can read its own."""
-        sizes = [len(task) for task in self.tasks]
-        owners = self.community.frame_of(np.concatenate(self.tasks), task=np.repeat(np.arange(len(sizes)), sizes))
-        assigned = rows.join(F.broadcast(owners), "user", how="inner").drop("user")
-        return self.community.scratch.save(assigned.repartition("task"), name, partition_by="task")
-
-    def run(
-        self,
-        work: Callable[[Snapshot, Ints, list[pa.Table | None]], dict[str, object]],
-        inputs: list[Location],
-        schema: pa.Schema,
-    ) -> DataFrame:
-        files = self.community.files
-
-        def run_task(task: tuple[int, Ints]) -> Iterator[pa.RecordBatch]:
-            number, users = task
-            snapshot = load_snapshot(files)
-            places = (place / f"task={number}" for place in inputs)
-            tables = [read_parquet(place) if place.exists() else None for place in places]
-            at_once = max(_CELLS_AT_ONCE // len(snapshot), 1)
-            for start in range(0, len(users), at_once):
-                columns = work(snapshot, users[start : start + at_once], tables)
-                yield pa.record_batch([columns[name] for name in schema.names], schema)
-
-        results = run_tasks(self.community.spark, list(enumerate(self.tasks)), run_task, schema)
-        return self.community.data.scratch.materialise(results, "contacts")
-
-
-def _reach(community: Community, plan: _Plan, hops: int) -> list[Location]:
+def _reach(community: Community, plan: Plan, hops: int) -> list[Location]:
     with step(community.spark, f"Finding who is within {hops} hops"):
         size = len(community.ids)
         numbered, direction = community.frame_of(np.arange(size)), community.settings.graph.direction

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, positions, unit_rows
 from commintent_spark.kernels.network import Network
 from commintent_spark.kernels.posts import Facet
-from commintent_spark.settings import GraphSettings
+from commintent_spark.settings import Direction, GraphSettings
 from commintent_spark.storage import Location, read_parquet
 
 
@@ -51,10 +51,10 @@ class Snapshot:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def strangers(self, users: Ints) -> Mask:
-        """For each of ``users``, who may be suggested."""
+    def strangers(self, users: Ints, known: Direction = "both") -> Mask:
+        """For each of ``users``, who may be suggested. Edges in the ``known`` direction rule people out."""
         eligible = np.tile(self.suggestible, (len(users), 1))
-        eligible[self.network.ties["both"][users].nonzero()] = False
+        eligible[self.network.ties[known][users].nonzero()] = False
         eligible[np.arange(len(users)), users] = False
         return eligible
 

@@ -19,6 +19,12 @@ BITMAP_BITS = 32_768
 _ROUNDS_AT_ONCE = 2
 
 
+def steps_along(edges: DataFrame, direction: Direction) -> DataFrame:
+    """``src, dst``: each step that a walk in this direction may take, once."""
+    forward, backward = edges.select("src", "dst"), edges.selectExpr("dst AS src", "src AS dst")
+    return {"out": forward, "in": backward, "both": forward.union(backward).distinct()}[direction]
+
+
 def within_hops(
     edges: DataFrame,
     numbered: DataFrame,
@@ -38,8 +44,7 @@ def within_hops(
         ``user string, first int, reached binary``. Bit i, lowest first, is for number ``first`` + i.
         ``reached`` is null if none is.
     """
-    forward, backward = edges.select("src", "dst"), edges.selectExpr("dst AS src", "src AS dst")
-    steps = {"out": forward, "in": backward, "both": forward.union(backward).distinct()}[direction]
+    steps = steps_along(edges, direction)
     # With a step to oneself, a user's new bitmap is just the union of the messages.
     steps = scratch.materialise(steps.union(numbered.selectExpr("user AS src", "user AS dst")), "steps")
     for first in range(0, users, bits):

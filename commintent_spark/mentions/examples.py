@@ -31,6 +31,11 @@ def latest(events: DataFrame, most: int) -> DataFrame:
     return events.orderBy(F.desc("micros"), "post_id", "author", "dst", "weight").limit(most)
 
 
+def sample(events: DataFrame, most: int, seed: int) -> DataFrame:
+    """Up to ``most`` of them, chosen by hash."""
+    return events.orderBy(F.xxhash64(F.lit(seed), "post_id", "micros", "author", "dst")).limit(most)
+
+
 def question(history: History, people: People, draft: Draft, event: Event) -> tuple[Features, Mask]:
     """Everyone who could have been suggested before the @names were typed, and which of them were mentioned."""
     features = eligible(history, people, draft._replace(named=[]))

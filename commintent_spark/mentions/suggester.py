@@ -175,18 +175,18 @@ class Suggester:
             number = self._memory.people.one_called(name)
             return None if number is None else self._memory.people.ids[number]
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: str | os.PathLike[str] | Location) -> None:
         """Write the model with all that it has observed. An earlier model there is replaced in one step."""
         out = OutputFolder(Location.of(folder), MODEL_OUTPUTS)
         with self._lock, out.opened(), out.replace("train", self._model.settings) as staging:
             self.stage(staging)
 
-    def stage(self, staging: Staging, folder: str = "") -> None:
+    def stage(self, staging: Staging) -> None:
         """Write the model among a command's outputs."""
         with self._lock:
             self._take_in(before=self._newest + 1)
-            staging.write_bytes(folder + MODEL_FILE, to_bytes(self._model, self._memory))
-            staging.write_json(f"{folder}topics.json", {"topics": self.topics})
+            staging.write_bytes(MODEL_FILE, to_bytes(self._model, self._memory))
+            staging.write_json("topics.json", {"topics": self.topics})
             staging.facts |= {
                 "mention_method": self.method,
                 "history_until": self.history_until and self.history_until.isoformat(),

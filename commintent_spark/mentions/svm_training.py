@@ -9,7 +9,7 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from commintent_spark.errors import UserError
+from commintent_spark.errors import Unsupported
 from commintent_spark.kernels.arrays import Arrays
 from commintent_spark.mentions import examples
 from commintent_spark.mentions.encoder import Draft
@@ -30,13 +30,16 @@ _MOST_POSITIVES = 20
 
 
 def train_svm(timeline: Timeline, mentioning: DataFrame, settings: Settings, scratch: Scratch) -> Svm:
-    options, spark = settings.mentions, mentioning.sparkSession
-    with step(spark, "Computing features"):
-        drafts = scratch.materialise(examples.latest(mentioning, options.training_drafts), "examples")
+    rows = training_rows(timeline, mentioning, settings, scratch)
+    with step(mentioning.sparkSession, "Fitting the SVM"):
+        return fit_svm(rows, settings.mentions.regularisation)
+
+
+def training_rows(timeline: Timeline, mentioning: DataFrame, settings: Settings, scratch: Scratch) -> DataFrame:
+    with step(mentioning.sparkSession, "Computing features"):
+        drafts = scratch.materialise(examples.latest(mentioning, settings.mentions.training_drafts), "examples")
         rows = timeline.ask(drafts, drafts.count(), partial(_labelled_rows, settings=settings), _ROWS)
-        rows = scratch.materialise(rows, "features")
-    with step(spark, "Fitting the SVM"):
-        return fit_svm(rows, options.regularisation)
+        return scratch.materialise(rows, "features")
 
 
 def fit_svm(rows: DataFrame, regularisation: float) -> Svm:
@@ -54,7 +57,7 @@ def fit_svm(rows: DataFrame, regularisation: float) -> Svm:
         )
         classes = {row.label: row for row in means.collect()}
         if len(classes) < 2:
-            raise UserError(
+            raise Unsupported(
                 "There is too little to learn from: no mention in this archive chose one of several people who were "
                 "already known. Use a longer history, or a baseline such as --method last-speaker."
             )

@@ -7,7 +7,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from commintent_spark.errors import UserError
+from commintent_spark.errors import Unsupported
 from commintent_spark.mentions import METHODS, examples
 from commintent_spark.mentions.baselines import LastSpeaker
 from commintent_spark.mentions.encoder import Encoder
@@ -32,25 +32,38 @@ from commintent_spark.text.topics import LearnedTopics, Topics
 
 TRAINERS: dict[str, Callable[[Timeline, DataFrame, Settings, Scratch], Method]] = {"svm": train_svm}
 """The methods that learn. Only they use topics."""
+_NO_MENTIONS = "This archive has no mentions: no post or dated interaction mentions anyone but its author."
 _MOST_CHARACTERS_LEARNED_FROM = 5_000
 
 
 def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch) -> tuple[Model, Memory]:
-    kind = class_named(method_name, METHODS, __package__)
+    class_named(method_name, METHODS, __package__)
     mentioning = examples.mentioning(data)
-    if mentioning.isEmpty():
-        problem = "This archive has no mentions: no post or dated interaction mentions anyone but its author."
-        if method_name in TRAINERS:
-            raise UserError(
-                f"{problem} Check the mentions column, or that the @names in the text are ids or users' names. "
-                "Or use a method that needs no training, such as --method last-speaker."
-            )
-        log.warning(problem)
+    if method_name in TRAINERS:
+        check_mentions(data)
+    elif mentioning.isEmpty():
+        log.warning(_NO_MENTIONS)
     model, people = untrained(data, settings, scratch, with_topics=method_name in TRAINERS)
     timeline = Timeline.build(data, model, people, scratch)
-    method = TRAINERS[method_name](timeline, mentioning, settings, scratch) if method_name in TRAINERS else kind()
-    model = replace(model, method_name=method_name, method=method)
+    model = replace(model, method_name=method_name, method=fitted(method_name, timeline, mentioning, settings, scratch))
     return model, final_memory(timeline, data, scratch)
+
+
+def check_mentions(data: Dataset) -> None:
+    if examples.mentioning(data).isEmpty():
+        raise Unsupported(
+            f"{_NO_MENTIONS} Check the mentions column, or that the @names in the text are ids or users' names. "
+            "`train --method last-speaker` needs none."
+        )
+
+
+def fitted(name: str, timeline: Timeline, mentioning: DataFrame, settings: Settings, scratch: Scratch) -> Method:
+    """The method, after whatever it learns from the posts in ``mentioning``."""
+    return (
+        TRAINERS[name](timeline, mentioning, settings, scratch)
+        if name in TRAINERS
+        else class_named(name, METHODS, __package__)()
+    )
 
 
 def untrained(data: Dataset, settings: Settings, scratch: Scratch, with_topics: bool) -> tuple[Model, People]:

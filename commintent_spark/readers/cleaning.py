@@ -112,6 +112,7 @@ _READERS: dict[str, Callable[[Cells, str], pa.Array]] = {
     "created_at": Cells.time,
     "text": Cells.text,
     "name": lambda cells, column: plain_names(cells.label(column)),
+    "category": Cells.label,
     "reply_to_user": partial(Cells.reference, may_be_a_name=True),
     "mentions": Cells.names,
     "hashtags": lambda cells, column: plain_names(cells.names(column, sign="#")),

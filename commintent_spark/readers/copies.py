@@ -59,7 +59,7 @@ def merge_copies(records: DataFrame) -> DataFrame:
             "active": F.min("active").over(all_copies),
             **{
                 name: F.max(name).over(all_copies)
-                for name in ("private", "opted_out", "is_bot", "is_guest", "name", "followers")
+                for name in ("private", "opted_out", "is_bot", "is_guest", "name", "followers", "category")
             },
         }
     )

@@ -1,7 +1,7 @@
 """A community's four clean tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
@@ -59,6 +59,10 @@ class Dataset:
     def rejected(self) -> DataFrame:
         """``table, file, row, reason``, and none of the row's content."""
         return rejected_rows(self.records)
+
+    def narrowed(self, records: DataFrame) -> "Dataset":
+        """A part of this dataset, counted afresh."""
+        return replace(self, records=records, audit=Tally(records).audit())
 
     def close(self) -> None:
         """Free the scratch space now. This dataset, and results made from it, can no longer be read."""

@@ -38,7 +38,7 @@ POSTS = Table(
     ),
 )
 INTERACTIONS = Table("interactions", ("src", "dst"), ("created_at", "kind", "weight", "private"))
-USERS = Table("users", ("user",), ("name", "followers", "is_bot", "is_guest", "active", "opted_out"))
+USERS = Table("users", ("user",), ("name", "followers", "is_bot", "is_guest", "active", "opted_out", "category"))
 FOLLOWS = Table("follows", ("src", "dst"))
 TABLES = {table.name: table for table in (POSTS, INTERACTIONS, USERS, FOLLOWS)}
 
@@ -71,7 +71,7 @@ COLUMN_TYPES = {
     **dict.fromkeys(
         ("post_id", "author", "text", "group", "group_id", "thread_id", "reply_to_post", "reply_to_user"), TEXT
     ),
-    **dict.fromkeys(("src", "dst", "kind", "user", "name", "candidate"), TEXT),
+    **dict.fromkeys(("src", "dst", "kind", "user", "name", "category", "candidate"), TEXT),
     **dict.fromkeys(("private", "is_bot", "is_guest", "active", "opted_out"), pa.bool_()),
     "created_at": TIME,
     "mentions": NAMES,

@@ -121,8 +121,12 @@ class Categories:
         return mean / np.linalg.norm(mean)
 
 
+def is_installed() -> bool:
+    return all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers")))
+
+
 def _check_extra() -> None:
-    if not all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers"))):
+    if not is_installed():
         raise UserError(
             "mentions.topics=categories needs an extra. Install it with: pip install 'commintent[categories]'"
         )

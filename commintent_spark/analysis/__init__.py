@@ -1,0 +1,1 @@
+"""What the network looks like: sections V and VI of Chelmis and Prasanna."""

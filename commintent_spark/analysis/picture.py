@@ -1,0 +1,42 @@
+"""A layout of the network's core. It holds no ids."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from commintent_spark.contacts.community import Community
+from commintent_spark.contacts.snapshot import load_snapshot
+from commintent_spark.findings import Findings
+from commintent_spark.kernels.top import best
+from commintent_spark.tasks import run_alone
+
+TIES_DRAWN = 3
+
+
+def add_picture(found: Findings, community: Community) -> None:
+    """The best-connected people, each with the ties that are closest by their share of common contacts."""
+    files, most, seed = community.files, community.settings.analyze.picture_users, community.settings.seed % 2**32
+
+    def lay_out() -> tuple[pd.DataFrame, pd.DataFrame]:
+        network = load_snapshot(files).network
+        degrees = network.degrees("both")
+        core = best(degrees.astype(float), most)
+        closeness = (1 + network.mutual_contacts(core, core)) / np.sqrt(np.outer(degrees[core], degrees[core]))
+        closeness *= network.ties["both"][core][:, core].toarray()
+        graph = nx.Graph((node, int(other)) for node, row in enumerate(closeness) for other in best(row, TIES_DRAWN))
+        graph = graph.subgraph(max(nx.connected_components(graph), key=len)) if graph else nx.empty_graph(1)
+        clusters = sorted(
+            nx.community.louvain_communities(graph, seed=seed) if graph.edges else [{0}],
+            key=lambda each: (-len(each), min(each)),
+        )
+        cluster_of = {node: number for number, cluster in enumerate(clusters) for node in cluster}
+        places = nx.kamada_kawai_layout(graph)
+        nodes = [(node, *places[node], degrees[core[node]], cluster_of[node]) for node in sorted(graph)]
+        return (
+            pd.DataFrame(nodes, columns=["node", "x", "y", "contacts", "cluster"]),
+            pd.DataFrame(list(graph.edges), columns=["src", "dst"], dtype=int),
+        )
+
+    found.tables["network_nodes"], found.tables["network_edges"] = run_alone(
+        community.spark, lay_out, community.scratch
+    )

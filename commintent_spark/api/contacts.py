@@ -1,0 +1,115 @@
+"""Recommending strangers."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pyspark.sql import DataFrame, SparkSession
+
+from commintent_spark.api.inputs import dataset_and_settings
+from commintent_spark.config import SettingsLike
+from commintent_spark.contacts import DEFAULT_METHOD
+from commintent_spark.contacts.community import Community
+from commintent_spark.contacts.method import method_named
+from commintent_spark.contacts.ranking import rank_strangers, score_given_pairs
+from commintent_spark.errors import UserError, check_top
+from commintent_spark.graph.contacts import contact_edges
+from commintent_spark.kernels.arrays import Ints
+from commintent_spark.progress import log
+from commintent_spark.readers.dataset import Dataset, read_pairs
+from commintent_spark.readers.discovery import PathLike, discover_pairs
+from commintent_spark.readers.names import directory, look_up
+from commintent_spark.scratch import Scratch
+from commintent_spark.settings import Settings
+from commintent_spark.wording import counted
+
+if TYPE_CHECKING:
+    from graphframes import GraphFrame
+
+PairsLike = DataFrame | PathLike
+
+
+def recommend(
+    data: Dataset | DataFrame,
+    method: str = DEFAULT_METHOD,
+    *,
+    top: int = 10,
+    users: str | Sequence[str] | None = None,
+    exclude: PairsLike | Sequence[PairsLike] = (),
+    settings: SettingsLike = None,
+) -> DataFrame:
+    """Rank strangers for each user.
+
+    Args:
+        data: A dataset, or one DataFrame of posts or interactions.
+        method: ``proximity`` or a baseline's name.
+        top: The length of each list.
+        users: Ids or names of the only people to make lists for.
+        exclude: Pairs (``user, candidate`` or ``src, dst``) to leave out before the top is taken.
+        settings: Overrides such as ``{"proximity.scheme": "text"}``, on top of those that ``data`` was read with.
+
+    Returns:
+        ``user, candidate, rank, score, reason``. ``proximity`` adds ``content`` and ``network``.
+        ``user_name`` and ``candidate_name`` are added if any display name is known.
+    """
+    check_top(top)
+    dataset, chosen = dataset_and_settings(data, settings)
+    scorer = method_named(method, chosen)
+    sources = [exclude] if isinstance(exclude, DataFrame | str | os.PathLike) else exclude
+    with dataset.scratch.temporary() as scratch:
+        excluded = _pairs(dataset.records.sparkSession, sources, scratch) if sources else None
+        community = Community.build(dataset, chosen, scratch)
+        return rank_strangers(community, scorer, _numbers_of(users, community), top, excluded)
+
+
+def score_pairs(
+    data: Dataset | DataFrame, pairs: PairsLike, method: str = DEFAULT_METHOD, *, settings: SettingsLike = None
+) -> DataFrame:
+    """Score your own pairs (``user, candidate`` or ``src, dst``), whether or not they are strangers.
+
+    Returns:
+        One row for each distinct pair, with the columns of :func:`recommend` but ``rank``. Pairs with someone
+        who is unknown or opted out are left out, with a warning.
+    """
+    dataset, chosen = dataset_and_settings(data, settings)
+    scorer = method_named(method, chosen)
+    with dataset.scratch.temporary() as scratch:
+        given = _pairs(dataset.records.sparkSession, [pairs], scratch)
+        scored = score_given_pairs(Community.build(dataset, chosen, scratch), scorer, given)
+        missing = given.distinct().count() - scored.count()
+    if missing:
+        log.warning("%s left out: someone in each is unknown or opted out.", counted(missing, "pair"))
+    return scored
+
+
+def contact_graph(data: Dataset | DataFrame, *, settings: SettingsLike = None) -> "GraphFrame":
+    """Who has addressed whom. Vertices have ``id`` and ``name``, and edges ``src``, ``dst`` and ``weight``."""
+    from graphframes import GraphFrame
+
+    dataset, chosen = dataset_and_settings(data, settings)
+    edges = contact_edges(dataset, chosen.baselines.recent_days).select("src", "dst", "weight")
+    return GraphFrame(directory(dataset.records).withColumnRenamed("user", "id"), edges)
+
+
+def _pairs(spark: SparkSession, sources: Sequence[PairsLike], scratch: Scratch) -> DataFrame:
+    # The archive's format and column settings do not describe these files.
+    plain = Settings()
+    found = [source if isinstance(source, DataFrame) else discover_pairs([source], plain.input) for source in sources]
+    return read_pairs(spark, found, plain, scratch)
+
+
+def _numbers_of(users: str | Sequence[str] | None, community: Community) -> Ints:
+    if users is None:
+        return np.arange(len(community.ids))
+    found = look_up([users] if isinstance(users, str) else [str(user) for user in users], community.people)
+    problems = [
+        f"{name!r} could be any of {', '.join(ids[:10])}. Use the id."
+        if ids
+        else f"Nobody in the input has the id or name {name!r}."
+        for name, ids in found.items()
+        if len(ids) != 1
+    ]
+    if problems:
+        raise UserError("\n".join(problems))
+    return community.numbers_of([ids[0] for ids in found.values()])

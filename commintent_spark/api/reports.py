@@ -1,0 +1,144 @@
+"""Evaluating and analysing. Each call gives a :class:`Report`, whose tables are small pandas DataFrames."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from commintent_spark import contacts, mentions
+from commintent_spark.analysis import network
+from commintent_spark.api.inputs import dataset_and_settings
+from commintent_spark.config import SettingsLike
+from commintent_spark.contacts.community import Community
+from commintent_spark.contacts.method import method_named
+from commintent_spark.contacts.ranking import rank_strangers
+from commintent_spark.errors import UserError, check_top
+from commintent_spark.evaluation import check_protocol, mentions_paper
+from commintent_spark.evaluation import contacts as contact_tests
+from commintent_spark.evaluation import mentions as mention_tests
+from commintent_spark.evaluation.relationships import mentions_by_relationship
+from commintent_spark.evaluation.splits import TimeSplit
+from commintent_spark.findings import Findings
+from commintent_spark.mentions import training
+from commintent_spark.mentions.suggester import Suggester
+from commintent_spark.progress import log
+from commintent_spark.readers.dataset import Dataset
+from commintent_spark.registry import class_named
+from commintent_spark.report.page import Report
+from commintent_spark.report.people import people_page
+from commintent_spark.settings import Settings
+
+
+@dataclass(frozen=True)
+class Run:
+    contacts: DataFrame
+    model: Suggester | None
+    """None if the archive has no mentions to learn from. The report says why."""
+    report: Report
+
+    def people_html(self) -> str:
+        """A page with a search box that shows anyone's recommendations."""
+        return people_page(self.contacts, self.report.is_synthetic)
+
+
+def evaluate_contacts(
+    data: Dataset | DataFrame,
+    methods: str | Sequence[str] | None = None,
+    *,
+    protocol: str = "temporal",
+    sweep: bool = True,
+    settings: SettingsLike = None,
+) -> Report:
+    """Compare ways to predict new contacts, on this archive.
+
+    Args:
+        methods: All of them by default.
+        protocol: ``temporal`` predicts the end of the archive from its start. ``paper`` hides random edges.
+        sweep: If ``proximity`` is among the methods, also try its ten schemes at each λ, and choose the best.
+    """
+    check_protocol(protocol)
+    names = _checked(methods, contacts.METHODS, contacts.__name__)
+    dataset, chosen = dataset_and_settings(data, settings)
+    with dataset.scratch.temporary() as scratch:
+        if protocol == "paper":
+            found = contact_tests.in_folds(dataset, names, chosen, scratch, sweep)
+        else:
+            found = contact_tests.in_time(TimeSplit.of(dataset, chosen, scratch), names, chosen, scratch, sweep)
+    return Report(found, dataset.audit, chosen)
+
+
+def evaluate_mentions(
+    data: Dataset | DataFrame,
+    methods: str | Sequence[str] | None = None,
+    *,
+    protocol: str = "temporal",
+    sweep: bool = True,
+    settings: SettingsLike = None,
+) -> Report:
+    """Compare ways to predict mentions, on this archive.
+
+    Args:
+        methods: All of them by default.
+        protocol: ``temporal`` ranks everyone for later posts. ``paper`` classifies pairs in ten random folds.
+        sweep: If ``svm`` is among the methods, also fit it without each feature.
+    """
+    check_protocol(protocol)
+    names = _checked(methods, mentions.METHODS, mentions.__name__)
+    dataset, chosen = dataset_and_settings(data, settings)
+    training.check_mentions(dataset)
+    with dataset.scratch.temporary() as scratch:
+        if protocol == "paper":
+            found = mentions_paper.in_folds(dataset, names, chosen, scratch, sweep)
+        else:
+            found = mention_tests.in_time(TimeSplit.of(dataset, chosen, scratch), names, chosen, scratch, sweep)
+    _add_relationships(found, dataset, chosen)
+    return Report(found, dataset.audit, chosen)
+
+
+def analyze(data: Dataset | DataFrame, *, settings: SettingsLike = None) -> Report:
+    """Describe the network: its size, degrees and activity, and what people share at each distance."""
+    dataset, chosen = dataset_and_settings(data, settings)
+    with dataset.scratch.temporary() as scratch:
+        return Report(network.analyze(Community.build(dataset, chosen, scratch)), dataset.audit, chosen)
+
+
+def run(
+    data: Dataset | DataFrame, method: str = contacts.DEFAULT_METHOD, *, top: int = 10, settings: SettingsLike = None
+) -> Run:
+    """Recommend with ``method``, train, evaluate by the ``temporal`` protocol, and analyse."""
+    check_top(top)
+    dataset, chosen = dataset_and_settings(data, settings)
+    scorer, model = method_named(method, chosen), None
+    with dataset.scratch.temporary() as scratch:
+        community = Community.build(dataset, chosen, scratch)
+        recommended = rank_strangers(community, scorer, np.arange(len(community.ids)), top, None)
+        found = network.analyze(community)
+        found.facts["used"] = {"contacts": method}
+        with found.attempt("model"):
+            model = Suggester(*training.train(dataset, mentions.DEFAULT_METHOD, chosen, scratch))
+            found.facts["used"]["mentions"] = model.method
+        with found.attempt("contact_accuracy", "mention_accuracy"):
+            split = TimeSplit.of(dataset, chosen, scratch)
+            log.info("Evaluating on the archive's last part")
+            with found.attempt("contact_accuracy"):
+                found.update(contact_tests.in_time(split, list(contacts.METHODS), chosen, scratch, with_sweep=False))
+            with found.attempt("mention_accuracy"):
+                training.check_mentions(dataset)
+                found.update(mention_tests.in_time(split, list(mentions.METHODS), chosen, scratch, with_ablation=False))
+    _add_relationships(found, dataset, chosen)
+    return Run(recommended, model, Report(found, dataset.audit, chosen))
+
+
+def _add_relationships(found: Findings, data: Dataset, settings: Settings) -> None:
+    with found.attempt("mention_relationships"):
+        found.tables["mention_relationships"] = mentions_by_relationship(data, settings.evaluate.split_by)
+
+
+def _checked(names: str | Sequence[str] | None, methods: Mapping[str, str], package: str) -> list[str]:
+    chosen = list(dict.fromkeys(methods if names is None else [names] if isinstance(names, str) else names))
+    if not chosen:
+        raise UserError("Name at least one method, or leave the methods out to compare them all.")
+    for name in chosen:
+        class_named(name, methods, package)
+    return chosen

@@ -1,0 +1,103 @@
+"""``run``, ``demo``, ``evaluate`` and ``analyze``."""
+
+import textwrap
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from commintent_spark.api import reports as api
+from commintent_spark.commands.contacts import print_lists, write_contacts
+from commintent_spark.commands.job import Job, find_inputs, job, protect_real_results
+from commintent_spark.commands.shared import settings_of
+from commintent_spark.evaluation.sweep import as_config
+from commintent_spark.generator import generate
+from commintent_spark.output import OutputFolder
+from commintent_spark.readers.dataset import Dataset, dataset_from_frames
+from commintent_spark.report.page import Report
+from commintent_spark.storage import Location
+
+_REPORT_OUTPUTS = ("report.html", "tables", "rejected")
+_RUN_OUTPUTS = (*_REPORT_OUTPUTS, "contacts", "model", "people.html")
+
+
+def run(args: Namespace) -> None:
+    settings = settings_of(args)
+    inputs = find_inputs(args.input, settings)
+    with job("run", settings, OutputFolder(Location.of(args.out), _RUN_OUTPUTS)) as running:
+        data = running.read(inputs)
+        result = api.run(data, args.method, top=args.top)
+        _write_run(running, data, result, args)
+    _print_findings(result.report, args)
+
+
+def demo(args: Namespace) -> None:
+    settings = settings_of(args)
+    out = OutputFolder(Location.of(args.out), (*_RUN_OUTPUTS, "posts"))
+    protect_real_results(out, settings)
+    with job("demo", settings, out) as running:
+        data = dataset_from_frames({"posts": generate(running.spark, seed=settings.seed)}, settings, running.scratch)
+        result = api.run(data, args.method, top=args.top)
+        result = replace(result, report=replace(result.report, is_synthetic=True))
+        running.write_table("posts", data.posts, data.audit.kept("posts"))
+        _write_run(running, data, result, args)
+        running.staging.facts["synthetic"] = True
+        for output in running.staging.outputs.values():
+            output["synthetic"] = True
+        print("\nA synthetic community. Whom two of its members should meet:")
+        print_lists(result.contacts.where("user IN ('user25', 'user60') AND rank <= 3"))
+    _print_findings(result.report, args)
+
+
+def evaluate_contacts(args: Namespace) -> None:
+    _report(
+        args,
+        partial(api.evaluate_contacts, methods=args.method, protocol=args.protocol, sweep=args.sweep),
+        "tuned.toml",
+    )
+
+
+def evaluate_mentions(args: Namespace) -> None:
+    _report(args, partial(api.evaluate_mentions, methods=args.method, protocol=args.protocol, sweep=args.sweep))
+
+
+def analyze(args: Namespace) -> None:
+    _report(args, api.analyze)
+
+
+def _report(args: Namespace, make: Callable[[Dataset], Report], *more_outputs: str) -> None:
+    settings = settings_of(args)
+    inputs = find_inputs(args.input, settings)
+    with job(args.command, settings, OutputFolder(Location.of(args.out), (*_REPORT_OUTPUTS, *more_outputs))) as running:
+        data = running.read(inputs)
+        report = make(data)
+        _write_report(running, data, report)
+    _print_findings(report, args)
+
+
+def _write_run(running: Job, data: Dataset, result: api.Run, args: Namespace) -> None:
+    write_contacts(running, result.contacts, args, everyone=True)
+    running.staging.write_bytes("people.html", result.people_html().encode())
+    if result.model:
+        # As a folder of its own, so that a Suggester can save into it.
+        folder = running.staging.folder / "model"
+        result.model.save(folder)
+        running.staging.outputs["model"] = {"files": [f"model/{name}" for name in folder.files()]}
+    _write_report(running, data, result.report)
+
+
+def _write_report(running: Job, data: Dataset, report: Report) -> None:
+    running.staging.write_bytes("report.html", report.html().encode())
+    for name, table in report.tables.items():
+        running.write_small_table(f"tables/{name}", pa.Table.from_pandas(table, preserve_index=False))
+    if tuned := report.findings.facts.get("tuned"):
+        running.staging.write_bytes("tuned.toml", as_config(tuned).encode())
+    running.write_rejected(data.rejected, data.audit.rejected)
+
+
+def _print_findings(report: Report, args: Namespace) -> None:
+    if not args.quiet:
+        findings = (textwrap.fill(line, 100, initial_indent="- ", subsequent_indent="  ") for line in report.headlines)
+        print("", *findings, f"\nOpen {Location.of(args.out) / 'report.html'}", sep="\n")

@@ -1,0 +1,11 @@
+"""How well each method predicts on an archive: the experiments of both papers."""
+
+from commintent_spark.errors import UserError
+
+PROTOCOLS = ("temporal", "paper")
+NOT_BASELINES = ("proximity", "proximity (tuned)", "svm")
+
+
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise UserError(f"There is no protocol {protocol!r}. The protocols are {' and '.join(PROTOCOLS)}.")

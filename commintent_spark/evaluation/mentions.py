@@ -1,0 +1,148 @@
+"""Comparing mention methods by the ``temporal`` protocol: train on the past, and rank everyone for later posts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from commintent_spark.errors import Unsupported
+from commintent_spark.evaluation.metrics import accuracy, lift, means, metric_names, ranking_metrics
+from commintent_spark.evaluation.small_svm import fit_small_svm
+from commintent_spark.evaluation.splits import TimeSplit
+from commintent_spark.findings import Findings
+from commintent_spark.mentions import examples, training
+from commintent_spark.mentions.encoder import Draft
+from commintent_spark.mentions.events import Event
+from commintent_spark.mentions.features import PAPER_FEATURES
+from commintent_spark.mentions.history import History
+from commintent_spark.mentions.lists import ranked
+from commintent_spark.mentions.method import Method
+from commintent_spark.mentions.people import People
+from commintent_spark.mentions.svm import Svm
+from commintent_spark.mentions.svm_training import training_rows
+from commintent_spark.mentions.timeline import Timeline, people_of
+from commintent_spark.progress import log, step
+from commintent_spark.readers.values import time_of
+from commintent_spark.scratch import Scratch
+from commintent_spark.settings import Settings
+
+DEPTHS = (1, 5, 10)
+_LISTS = pa.schema(
+    {
+        "method": pa.string(),
+        "draft": pa.int64(),
+        "first_time": pa.bool_(),
+        "relevant": pa.int32(),
+        "listed": pa.list_(pa.string()),
+        "hits": pa.list_(pa.bool_()),
+    }
+)
+_WITHOUT = "without "
+
+
+def in_time(
+    split: TimeSplit, names: Sequence[str], settings: Settings, scratch: Scratch, with_ablation: bool
+) -> Findings:
+    found = Findings()
+    lists = predictions(split, names, settings, scratch, found, with_ablation)
+    cases = lists[["method", "first_time"]].join(
+        ranking_metrics(np.stack(lists.hits), lists.relevant.to_numpy(), DEPTHS)
+    )
+    is_ablation = cases.method.str.startswith(_WITHOUT)
+    own = cases[~is_ablation]
+    both = pd.concat([own.assign(subset="all"), own[own.first_time].assign(subset="first-time")])
+    found.tables["mention_accuracy"] = accuracy(
+        both, [name for name in metric_names(both) if name.startswith(("Hit", "MRR"))]
+    )
+    if is_ablation.any():
+        ablated = cases[is_ablation].assign(without=cases.method.str.removeprefix(_WITHOUT))
+        found.tables["mention_features"] = changes_without(ablated, ["Hit@1", "MRR@10"])
+    return found
+
+
+def predictions(
+    split: TimeSplit,
+    names: Sequence[str],
+    settings: Settings,
+    scratch: Scratch,
+    found: Findings,
+    with_ablation: bool = False,
+) -> pd.DataFrame:
+    """Each method's list for each of a sample of the later posts that mention someone already seen."""
+    mentioning = examples.mentioning(split.whole)
+    later = mentioning.where(f"micros >= {split.cutoff}")
+    population = later.count()
+    if not population:
+        raise Unsupported("No post after the cut-off mentions anyone, so there is nothing to predict.")
+    learns = any(name in training.TRAINERS for name in names)
+    model, _ = training.untrained(split.past, settings, scratch, with_topics=learns)
+    people = people_of(split.whole, model.suppression, scratch)
+    if not settings.evaluate.use_undated:
+        people.facts["listed"][:] = False
+    timeline = Timeline.build(split.whole, model, people, scratch)
+
+    earlier, methods = mentioning.where(f"micros < {split.cutoff}"), {}
+    for name in names:
+        with found.attempt(name):
+            methods[name] = training.fitted(name, timeline, earlier, settings, scratch)
+    if not methods:
+        raise Unsupported(found.gaps[names[0]])
+    if with_ablation and "svm" in methods:
+        methods |= _ablations(training_rows(timeline, earlier, settings, scratch), settings)
+
+    count = min(population, settings.evaluate.drafts)
+    with step(later.sparkSession, f"Ranking for {count:,} test posts"):
+        drafts = scratch.materialise(examples.sample(later, count, settings.seed), "drafts")
+        lists = timeline.ask(drafts, count, lambda *question: _lists(methods, *question), _LISTS).toArrow().to_pandas()
+    if lists.empty:
+        raise Unsupported(
+            "The posts after the cut-off mention only people who were not yet known, so there is nothing to predict."
+        )
+    found.facts["mentions"] = {
+        "protocol": "temporal",
+        "cutoff": time_of(split.cutoff),
+        "population": population,
+        "sampled": count,
+    }
+    return lists.sort_values(["method", "draft"], ignore_index=True)
+
+
+def changes_without(cases: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """Fig. 3: the means when each feature is left out, and their relative change from leaving out ``nothing``."""
+    table, values = means(cases, ["without"], metrics), dict(list(cases.groupby("without")))
+    changes = [
+        lift(values[name][metric].to_numpy(), values["nothing"][metric].to_numpy())
+        for name, metric in zip(table.without, table.metric, strict=True)
+    ]
+    return table.join(pd.DataFrame(changes, columns=["change", "change_low", "change_high"]))
+
+
+def _ablations(rows: DataFrame, settings: Settings) -> dict[str, Method]:
+    log.info("Fitting the SVM without each feature")
+    table = rows.toArrow().to_pandas().sort_values(rows.columns)
+    methods: dict[str, Method] = {}
+    for left_out in ("nothing", *PAPER_FEATURES):
+        names = [name for name in PAPER_FEATURES if name != left_out]
+        weights, intercept = fit_small_svm(
+            np.log1p(table[names].to_numpy()), table.label.to_numpy(), settings.mentions.regularisation
+        )
+        zeros = dict.fromkeys(PAPER_FEATURES, 0.0)
+        methods[_WITHOUT + left_out] = Svm(zeros | dict(zip(names, weights.tolist(), strict=True)), intercept, zeros)
+    return methods
+
+
+def _lists(
+    methods: Mapping[str, Method], history: History, people: People, draft: Draft, event: Event
+) -> dict[str, list[Any]]:
+    features, is_mentioned = examples.question(history, people, draft, event)
+    wanted = features.candidates[is_mentioned]
+    about = {"draft": event.key, "first_time": not features.of(wanted).pair("mentions").any(), "relevant": len(wanted)}
+    rows = []
+    for name, method in methods.items() if len(wanted) else ():
+        listed = ranked(method, features, max(DEPTHS))[0].tolist()
+        hits = [person in wanted for person in listed] + [False] * (max(DEPTHS) - len(listed))
+        rows.append({"method": name, "listed": [people.ids[person] for person in listed], "hits": hits, **about})
+    return {column: [row[column] for row in rows] for column in _LISTS.names}

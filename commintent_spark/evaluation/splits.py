@@ -1,0 +1,68 @@
+"""Hiding part of an archive: its end, or a random fold of its edges."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import functions as F
+
+from commintent_spark.errors import Unsupported
+from commintent_spark.readers.dataset import Dataset
+from commintent_spark.readers.names import directory
+from commintent_spark.readers.periods import before, time_at_share, without_hindsight
+from commintent_spark.readers.schema import CONTACT_KINDS
+from commintent_spark.readers.values import micros, time_of
+from commintent_spark.scratch import Scratch
+from commintent_spark.settings import Settings
+
+
+@dataclass(frozen=True)
+class TimeSplit:
+    whole: Dataset
+    past: Dataset
+    cutoff: int
+    """In microseconds. The past is strictly before it."""
+
+    @classmethod
+    def of(cls, data: Dataset, settings: Settings, scratch: Scratch) -> "TimeSplit":
+        options = settings.evaluate
+        if data.audit.latest is None:
+            raise Unsupported(
+                "This archive has no times, so it has no past to predict from. `evaluate contacts --protocol paper` "
+                "hides random edges instead."
+            )
+        whole = without_hindsight(data, options.use_undated, scratch)
+        return cls._at(
+            whole, micros(data.settings.input.zoned(options.cutoff)) if options.cutoff else None, settings, scratch
+        )
+
+    def earlier(self, settings: Settings, scratch: Scratch) -> "TimeSplit":
+        """The past, split in its turn. Choices are made on this, so that they never see the test period."""
+        return self._at(self.past, None, settings, scratch)
+
+    @classmethod
+    def _at(cls, whole: Dataset, cutoff: int | None, settings: Settings, scratch: Scratch) -> "TimeSplit":
+        cutoff = cutoff or time_at_share(whole, settings.evaluate.past_share) or 0
+        past = before(whole, cutoff, scratch, keep_members=settings.evaluate.use_undated)
+        if past.audit.latest is None or whole.audit.latest is None or micros(whole.audit.latest) < cutoff:
+            side = "before" if past.audit.latest is None else "from"
+            raise Unsupported(
+                f"No event is dated {side} the cut-off, {time_of(cutoff).isoformat()}. Set evaluate.cutoff to a time "
+                "within the archive."
+            )
+        return cls(whole, past, cutoff)
+
+    @property
+    def future(self) -> Dataset:
+        return self.whole.narrowed(self.whole.records.where(f"unix_micros(created_at) >= {self.cutoff}"))
+
+
+def replies_alone(data: Dataset, scratch: Scratch) -> tuple[Dataset, bool]:
+    """With no edges but replies, if there are any, and a row for everyone so that hiding an edge loses nobody."""
+    records = data.records.where("rejected IS NULL AND table != 'follows'")
+    has_replies = not records.where("reply_to_user != author OR kind = 'reply'").isEmpty()
+    if has_replies:
+        other_contacts = F.col("kind").isin(*CONTACT_KINDS) & (F.col("kind") != "reply")
+        records = records.where(~F.coalesce(other_contacts, F.lit(False))).withColumn(
+            "mentions", F.slice("mentions", 1, 0)
+        )
+    everyone = scratch.materialise(directory(data.records).selectExpr("'users' AS table", "user"), "everyone")
+    return data.narrowed(records.unionByName(everyone, allowMissingColumns=True)), has_replies

@@ -1,0 +1,1 @@
+"""The two pages: a report that names nobody, and a search of everyone's recommendations."""
