@@ -38,7 +38,7 @@ def contact_claims(data: ci.Dataset, protocol: str, sweep: bool) -> Iterator[str
             .query("scheme == 'uniform' and metric == 'nDCG@10'")
             .set_index("content_weight")["mean"]
         )
-        yield f"nDCG@10 of uniform: best λ {curve.idxmax()} gives {curve.max():.3f}; λ 0.8 gives {curve[0.8]:.3f}; λ 0 gives {curve[0]:.3f}"
+        yield f"nDCG@10 of uniform: best at λ {curve.idxmax()}; by λ {curve.round(3).to_dict()}"
         yield from report.headlines[-1:]
 
 
@@ -60,7 +60,7 @@ def mention_claims(data: ci.Dataset, protocol: str, sweep: bool) -> Iterator[str
             f"{row.without} {row.change:+.1%} ±{row.change_high - row.change:.1%}" for row in rows.itertuples()
         )
     if "mention_filters" in report.tables:
-        yield f"the filters keep {report.tables['mention_filters'].share.iloc[-1]:.1%}; {report.findings.facts['mentions']}"
+        yield f"the filters keep {report.tables['mention_filters'].share.iloc[-1]:.1%}"
 
 
 def main() -> None:

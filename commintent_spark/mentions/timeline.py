@@ -29,6 +29,7 @@ from commintent_spark.readers.dataset import Dataset
 from commintent_spark.readers.names import EVERYONE_NAMED, check_user_count
 from commintent_spark.scratch import Scratch
 from commintent_spark.storage import Location, read_parquet
+from commintent_spark.text.categories import Categories
 
 _EVENTS_AT_ONCE = 65_536
 _DRAFTS_AT_ONCE = 1_000
@@ -90,10 +91,12 @@ class Timeline:
             for batch in batches:
                 yield encoder.events(list(filter(None, map(model.suppression.admit, events_in(batch))))).to_arrow()
 
+        rows = as_events(data.events)
+        if isinstance(model.topics, Categories):
+            # A post then takes milliseconds, so even a small archive is worth spreading over every core.
+            rows = rows.repartition(4 * spark.sparkContext.defaultParallelism)
         with step(spark, "Turning posts into events"):
-            encoded = scratch.materialise(
-                as_events(data.events).mapInArrow(encode, from_arrow_schema(EVENTS)), "encoded"
-            )
+            encoded = scratch.materialise(rows.mapInArrow(encode, from_arrow_schema(EVENTS)), "encoded")
             events = scratch.save(encoded.orderBy("micros", "keys"), "events")
             follows = scratch.save(data.follows, "follows") if data.audit.kept("follows") else None
         return cls(shared, events, follows)

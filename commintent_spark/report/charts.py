@@ -23,11 +23,11 @@ _GREY = "#aeb7c2"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
-    "font.size": 9,
-    "legend.fontsize": 8,
+    "font.size": 10,
+    "legend.fontsize": 9,
     "legend.frameon": False,
     "lines.linewidth": 1.6,
-    "lines.markersize": 3.5,
+    "lines.markersize": 4.5,
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -97,12 +97,12 @@ def lines(
 
     def draw(axes: Axes) -> None:
         for name, own in table.groupby(by, sort=False):
-            axes.plot(own[x], own[y], style, label=name, alpha=1 if "-" in style else 0.6, markeredgewidth=0)
+            axes.plot(own[x], own[y], style, label=name, alpha=1 if "-" in style else 0.65, markeredgewidth=0)
         _label_axes(axes, axis_names, log)
         if table[by].nunique() > 1:
             _legend(axes)
 
-    return Chart(caption, draw, 2.7 + 0.17 * -(-table[by].nunique() // 3))
+    return Chart(caption, draw, 2.7 + 0.2 * -(-table[by].nunique() // 3))
 
 
 def degree_scatter(caption: str, degrees: pd.DataFrame) -> Chart:

@@ -82,9 +82,8 @@ def _add_people(result: Section, found: Findings) -> None:
     ranking = accuracy.best_first(found.tables["contact_accuracy"], _MAIN).method
     shown = [*ranking[ranking.isin(NOT_BASELINES)], *ranking[~ranking.isin(NOT_BASELINES)][:1]]
     users, bands = (
-        table[table.method.isin(shown)]
-        for table in map(found.tables.get, ("contact_accuracy_by_user", "contact_accuracy_by_activity"))
-        if table is not None
+        pd.concat(table[table.method == name] for name in shown)
+        for table in (found.tables["contact_accuracy_by_user"], found.tables["contact_accuracy_by_activity"])
     )
     per_user = [
         charts.lines(
@@ -120,7 +119,7 @@ def _add_people(result: Section, found: Findings) -> None:
 
 
 def _sorted_curve(users: pd.DataFrame, metric: str) -> pd.DataFrame:
-    ordered = users.sort_values(metric, ascending=False, kind="stable")
+    ordered = pd.concat(own.sort_values(metric, ascending=False) for _, own in users.groupby("method", sort=False))
     return ordered.assign(share=100 * ordered.groupby("method")[metric].rank(method="first", ascending=False, pct=True))
 
 

@@ -119,7 +119,11 @@ def _add_homophily(result: Section, found: Findings) -> None:
     )
     spreads = found.tables["homophily_distribution"]
     for facet, table in found.tables["homophily"].groupby("facet", sort=False):
-        cosines = table.melt("distance", list(_COSINES), "kind", "value").replace({"kind": _COSINES})
+        cosines = (
+            table[table.distance != RANDOM]
+            .melt("distance", list(_COSINES), "kind", "value")
+            .replace({"kind": _COSINES})
+        )
         near = spreads[
             (spreads.facet == facet) & (spreads.measure == "shared") & spreads.distance.isin(["1", "2", "3", RANDOM])
         ]
@@ -132,15 +136,7 @@ def _add_homophily(result: Section, found: Findings) -> None:
                 list(_with_steps(table).steps[:-1]),
                 ["shared"],
             ),
-            charts.lines(
-                "The two cosines",
-                cosines.replace({RANDOM: "any"}),
-                "distance",
-                "value",
-                "kind",
-                ("steps apart", "mean cosine"),
-                style="o",
-            ),
+            charts.lines("The two cosines", cosines, "distance", "value", "kind", ("steps apart", "mean cosine")),
             charts.lines(
                 "The spread at each distance",
                 _with_steps(near),
@@ -154,6 +150,9 @@ def _add_homophily(result: Section, found: Findings) -> None:
         ]
         text = (
             f"What two people share, by the steps between them (Fig. 5). From {origin}. Far distances have few pairs."
+        )
+        text += (
+            f" For random pairs the cosines are {table.cosine.iloc[-1]:.2f} and {table.distinct_cosine.iloc[-1]:.2f}."
         )
         result.blocks.append(
             Block(f"Shared {facet} by distance", text, drawn, sources=["homophily", "homophily_distribution"])
