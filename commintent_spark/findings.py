@@ -24,6 +24,11 @@ class Findings:
         self.facts |= other.facts
         self.gaps |= other.gaps
 
+    def add_ranker(self, task: str, notes: dict[str, Any]) -> None:
+        """What the ``contact`` or ``mention`` ranker chose, and which signals it leans on."""
+        self.facts[f"{task}_ranker"] = notes
+        self.tables[f"{task}_signals"] = pd.DataFrame(notes["importance"].items(), columns=["signal", "share"])
+
     @contextmanager
     def attempt(self, *names: str) -> Iterator[None]:
         """Note why the block cannot make these tables, rather than stop."""

@@ -13,5 +13,5 @@ def class_named(name: str, methods: Mapping[str, str], package: str | None) -> A
         raise UserError(
             f"There is no method {name!r}.{did_you_mean(name, methods)} The methods are {', '.join(methods)}."
         )
-    module, _, kind = methods[name].partition(".")
+    module, _, kind = methods[name].rpartition(".")
     return getattr(import_module(f"{package}.{module}"), kind)

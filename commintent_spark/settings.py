@@ -191,11 +191,20 @@ class MentionSettings(Section):
     """For ``categories``: a sentence-embedding model in ONNX, by its Hugging Face name or its folder."""
     alpha: Alphas = Alphas()
     training_drafts: int = Field(default=10_000, ge=1, le=1_000_000)
-    """How many of the latest posts with a mention a model learns from."""
+    """For ``svm``: how many of the latest posts with a mention it learns from."""
     negatives: int = Field(default=20, ge=1, le=1_000)
     """For ``svm``: people drawn for each such post from those whom it did not mention."""
     regularisation: float = Field(default=0.0003, ge=0)
     """For ``svm``: the L2 penalty."""
+
+
+class RankerSettings(Section):
+    """The samples that the rankers learn from. Larger ones take longer, and gain little."""
+
+    training_users: int = Field(default=4_000, ge=1, le=100_000)
+    """For contacts: shortlists, shared among the cut-offs."""
+    training_drafts: int = Field(default=15_000, ge=1, le=50_000)
+    """For mentions: how many of the latest posts with a mention."""
 
 
 class SuggestSettings(Section):
@@ -265,6 +274,7 @@ class Settings(Section):
     proximity: ProximitySettings = ProximitySettings()
     baselines: BaselineSettings = BaselineSettings()
     mentions: MentionSettings = MentionSettings()
+    ranker: RankerSettings = RankerSettings()
     suggest: SuggestSettings = SuggestSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     analyze: AnalyzeSettings = AnalyzeSettings()

@@ -2,16 +2,20 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from commintent_spark.scratch import Scratch
+from commintent_spark.session import is_local_master
+from commintent_spark.storage import Location
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def run_tasks(
@@ -30,23 +34,48 @@ def run_tasks(
     return spark.range(len(items), numPartitions=max(len(items), 1)).mapInArrow(run, from_arrow_schema(schema))
 
 
-def run_alone(spark: SparkSession, work: Callable[[], Item], scratch: Scratch) -> Item:
-    """What one task computes from files that the driver should not read. The result must be of bounded size.
+@dataclass(frozen=True)
+class Stored(Generic[Result]):
+    """A task's result. It travels through scratch space, since Spark limits the size of what a task returns."""
 
-    It travels through scratch space, since Spark limits the size of a task's result.
-    """
+    place: Location
+    digest: str
 
-    def run(_: None) -> Iterator[pa.RecordBatch]:
-        place = scratch.place("result")
-        content = pickle.dumps(work(), pickle.HIGHEST_PROTOCOL)
+    def load(self) -> Result:
+        with self.place.open() as file:
+            content = file.read()
+        # Others may be able to write in a shared folder, and unpickling runs code.
+        if sha256(content).hexdigest() != self.digest:
+            raise OSError(f"{self.place} was changed during the run. Give engine.scratch a folder of its own.")
+        return pickle.loads(content)
+
+
+def run_apart(
+    spark: SparkSession, items: Sequence[Item], work: Callable[[Item], Result], scratch: Scratch
+) -> list[Stored[Result]]:
+    """The result of ``work`` for each item, each from a task of its own, for the driver or other tasks to load."""
+    schema = pa.schema({"number": pa.int64(), "file": pa.string(), "digest": pa.string()})
+
+    def run(number: int) -> Iterator[pa.RecordBatch]:
+        place, content = scratch.place("result"), pickle.dumps(work(items[number]), pickle.HIGHEST_PROTOCOL)
         with place.create() as file:
             file.write(content)
-        yield pa.record_batch({"file": [place.name], "digest": [sha256(content).hexdigest()]})
+        yield pa.record_batch([[number], [place.name], [sha256(content).hexdigest()]], schema)
 
-    [written] = run_tasks(spark, [None], run, pa.schema({"file": pa.string(), "digest": pa.string()})).collect()
-    with (scratch.folder / written.file).open() as file:
-        content = file.read()
-    # Others may be able to write in a shared folder, and unpickling runs code.
-    if sha256(content).hexdigest() != written.digest:
-        raise OSError(f"{scratch.folder} was changed during the run. Give engine.scratch a folder of its own.")
-    return pickle.loads(content)
+    written = sorted(run_tasks(spark, range(len(items)), run, schema).collect())
+    return [Stored(scratch.folder / row.file, row.digest) for row in written]
+
+
+def run_alone(spark: SparkSession, work: Callable[[], Result], scratch: Scratch) -> Result:
+    """What one task computes from files that the driver should not read. The result must be of bounded size."""
+    return run_apart(spark, [None], lambda _: work(), scratch)[0].load()
+
+
+def threads_of_a_lone_task(spark: SparkSession) -> int:
+    """On one machine the other cores would be idle. On a cluster they may be someone else's."""
+    context = spark.sparkContext
+    return (
+        min(context.defaultParallelism, 8)
+        if is_local_master(context.master)
+        else int(context.getConf().get("spark.task.cpus", "1"))
+    )

@@ -11,7 +11,7 @@ from commintent_spark.api.inputs import dataset_and_settings
 from commintent_spark.config import SettingsLike
 from commintent_spark.contacts import DEFAULT_METHOD
 from commintent_spark.contacts.community import Community
-from commintent_spark.contacts.method import method_named
+from commintent_spark.contacts.method import Method, method_named
 from commintent_spark.contacts.ranking import rank_strangers, score_given_pairs
 from commintent_spark.errors import UserError, check_top
 from commintent_spark.graph.contacts import contact_edges
@@ -43,7 +43,7 @@ def recommend(
 
     Args:
         data: A dataset, or one DataFrame of posts or interactions.
-        method: ``proximity`` or a baseline's name.
+        method: ``ranker``, ``proximity`` or a baseline's name.
         top: The length of each list.
         users: Ids or names of the only people to make lists for.
         exclude: Pairs (``user, candidate`` or ``src, dst``) to leave out before the top is taken.
@@ -53,13 +53,22 @@ def recommend(
         ``user, candidate, rank, score, reason``. ``proximity`` adds ``content`` and ``network``.
         ``user_name`` and ``candidate_name`` are added if any display name is known.
     """
-    check_top(top)
     dataset, chosen = dataset_and_settings(data, settings)
-    scorer = method_named(method, chosen)
+    return recommend_with(method_named(method, chosen), dataset, top, users, exclude)
+
+
+def recommend_with(
+    scorer: Method,
+    dataset: Dataset,
+    top: int,
+    users: str | Sequence[str] | None,
+    exclude: PairsLike | Sequence[PairsLike],
+) -> DataFrame:
+    check_top(top)
     sources = [exclude] if isinstance(exclude, DataFrame | str | os.PathLike) else exclude
     with dataset.scratch.temporary() as scratch:
         excluded = _pairs(dataset.records.sparkSession, sources, scratch) if sources else None
-        community = Community.build(dataset, chosen, scratch)
+        community = Community.build(dataset, scorer.settings, scratch)
         return rank_strangers(community, scorer, _numbers_of(users, community), top, excluded)
 
 

@@ -20,7 +20,7 @@ def train(data: Dataset | DataFrame, method: str = DEFAULT_METHOD, *, settings: 
 
     Args:
         data: A dataset, or one DataFrame of posts or interactions.
-        method: ``svm`` or a baseline's name.
+        method: ``ranker``, ``svm`` or a baseline's name.
     """
     dataset, chosen = dataset_and_settings(data, settings)
     with dataset.scratch.temporary() as scratch:

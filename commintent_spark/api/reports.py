@@ -114,10 +114,10 @@ def run(
         community = Community.build(dataset, chosen, scratch)
         recommended = rank_strangers(community, scorer, np.arange(len(community.ids)), top, None)
         found = network.analyze(community)
-        found.facts["used"] = {"contacts": method}
+        found.facts["used"] = {"contacts": method, "contact_ranker": scorer.notes}
         with found.attempt("model"):
             model = Suggester(*training.train(dataset, mentions.DEFAULT_METHOD, chosen, scratch))
-            found.facts["used"]["mentions"] = model.method
+            found.facts["used"]["mention_ranker"] = model.notes
         with found.attempt("contact_accuracy", "mention_accuracy"):
             split = TimeSplit.of(dataset, chosen, scratch)
             log.info("Evaluating on the archive's last part")

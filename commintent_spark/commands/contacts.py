@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from commintent_spark.api import contacts as api
 from commintent_spark.commands.job import Job, find_inputs, job, protect
 from commintent_spark.commands.shared import print_entry, printable, settings_of
+from commintent_spark.contacts.method import method_named
 from commintent_spark.output import OutputFolder
 from commintent_spark.readers.discovery import discover_pairs
 from commintent_spark.settings import Settings
@@ -26,16 +27,17 @@ def recommend(args: Namespace) -> None:
         protect(out, settings, holds_everyone, "A --user run", "everyone's lists")
     with job("recommend", settings, out) as run:
         data = run.read(inputs)
-        contacts = api.recommend(data, args.method, top=args.top, users=args.user or None, exclude=args.exclude)
-        write_contacts(run, contacts, args, everyone=not args.user)
+        method = method_named(args.method, settings)
+        contacts = api.recommend_with(method, data, args.top, args.user or None, args.exclude)
+        write_contacts(run, contacts, args, method.notes, everyone=not args.user)
         run.write_rejected(data.rejected, data.audit.rejected)
         if args.user:
             print_lists(contacts)
 
 
-def write_contacts(run: Job, contacts: DataFrame, args: Namespace, **facts: Any) -> None:
-    run.staging.facts |= {"method": args.method, "top": args.top}
-    run.write_table("contacts", contacts, contacts.count(), order=("user", "rank"), **facts)
+def write_contacts(run: Job, contacts: DataFrame, args: Namespace, notes: dict[str, Any], everyone: bool) -> None:
+    run.staging.facts |= {"method": args.method, "top": args.top} | ({"contact_ranker": notes} if notes else {})
+    run.write_table("contacts", contacts, contacts.count(), order=("user", "rank"), everyone=everyone)
 
 
 def print_lists(contacts: DataFrame) -> None:

@@ -78,7 +78,9 @@ def _report(args: Namespace, make: Callable[[Dataset], Report], *more_outputs: s
 
 
 def _write_run(running: Job, data: Dataset, result: api.Run, args: Namespace) -> None:
-    write_contacts(running, result.contacts, args, everyone=True)
+    write_contacts(
+        running, result.contacts, args, result.report.findings.facts["used"]["contact_ranker"], everyone=True
+    )
     running.staging.write_bytes("people.html", result.people_html().encode())
     if result.model:
         # As a folder of its own, so that a Suggester can save into it.

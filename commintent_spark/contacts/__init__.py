@@ -1,6 +1,7 @@
 """New contacts: which strangers each user is likely to address."""
 
 METHODS = {
+    "ranker": "ranker.method.Ranker",
     "proximity": "proximity.Proximity",
     "random": "baselines.Random",
     "shortest-distance": "baselines.ShortestDistance",
@@ -16,4 +17,4 @@ METHODS = {
 }
 """Each method's class, by name, so that ``--help`` imports none of them."""
 
-DEFAULT_METHOD = "proximity"
+DEFAULT_METHOD = "ranker"

@@ -89,10 +89,7 @@ class Active(Method):
         return _same_for_all(snapshot.recently_sent, wanted)
 
     def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return [
-            f"sent {counted(int(np.ceil(sent)), 'message')}{reasons.lately(snapshot)}"
-            for sent in pairs.pick(scores.total)
-        ]
+        return reasons.activity(snapshot, pairs.candidates)
 
 
 class Random(Method):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from commintent_spark.contacts import METHODS
 from commintent_spark.contacts.snapshot import Snapshot
@@ -21,6 +21,8 @@ class Scores:
     total: Floats
     parts: dict[str, Floats] = field(default_factory=dict)
     """One for each of the method's ``columns``."""
+    workings: Any = None
+    """Whatever else its ``explain`` needs."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,21 @@ class Method(ABC):
         """Nobody further away is listed."""
         return None
 
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What it found while preparing, as JSON."""
+        return {}
+
     def prepare(self, community: "Community", users: Ints, strangers_only: bool) -> None:  # noqa: B027
         """Run whatever Spark jobs the scoring of these users needs."""
 
     @abstractmethod
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         """Score ``users`` (ascending) against everyone. Only the ``wanted`` cells need be right."""
+
+    def score_given(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        """As :meth:`score`, but a method with a shortlist must score the ``wanted`` cells off it too."""
+        return self.score(snapshot, users, wanted)
 
     @abstractmethod
     def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:

@@ -55,7 +55,7 @@ def score_given_pairs(community: Community, method: Method, pairs: DataFrame) ->
 
     def score(snapshot: Snapshot, batch: Ints, inputs: list[pa.Table | None]) -> dict[str, object]:
         wanted = _pairs_as_mask(inputs[0], batch, snapshot)
-        scores = method.score(snapshot, batch, wanted)
+        scores = method.score_given(snapshot, batch, wanted)
         cells = Pairs(batch, *wanted.nonzero())
         values = cells.pick(scores.total).round(DECIMALS)
         return _describe(method, snapshot, scores, cells, values, [_NO_EVIDENCE] * np.count_nonzero(values <= 0))

@@ -38,6 +38,13 @@ def popularity(snapshot: Snapshot, candidates: Ints) -> list[str]:
     ]
 
 
+def activity(snapshot: Snapshot, candidates: Ints) -> list[str]:
+    return [
+        f"sent {counted(np.ceil(sent), 'message')}{lately(snapshot)}" if sent else ""
+        for sent in snapshot.recently_sent[candidates]
+    ]
+
+
 def filler(snapshot: Snapshot, candidates: Ints) -> list[str]:
     return [
         f"popular pick to fill the list: {why or 'nobody more popular is left'}"

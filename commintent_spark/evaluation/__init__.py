@@ -3,7 +3,7 @@
 from commintent_spark.errors import UserError
 
 PROTOCOLS = ("temporal", "paper")
-NOT_BASELINES = ("proximity", "proximity (tuned)", "svm")
+NOT_BASELINES = ("ranker", "proximity", "proximity (tuned)", "svm")
 
 
 def check_protocol(protocol: str) -> None:

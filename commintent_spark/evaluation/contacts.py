@@ -9,7 +9,7 @@ import pandas as pd
 from commintent_spark.contacts.method import method_named
 from commintent_spark.errors import Unsupported
 from commintent_spark.evaluation import sweep
-from commintent_spark.evaluation.metrics import accuracy, means, metric_names
+from commintent_spark.evaluation.metrics import accuracy, means, metric_names, spread
 from commintent_spark.evaluation.splits import TimeSplit, replies_alone
 from commintent_spark.evaluation.trials import Trial
 from commintent_spark.findings import Findings
@@ -30,7 +30,7 @@ def in_time(
     found = Findings(
         facts={"contacts": {"protocol": "temporal", "cutoff": time_of(split.cutoff), "population": trial.population}}
     )
-    cases = _cases(trial, methods).assign(fold=0)
+    cases = _cases(trial, methods, found).assign(fold=0)
     if with_sweep and _can_sweep(trial, methods, found):
         grid = sweep.grid(trial).assign(fold=0)
         sweep.add_curves(found, grid)
@@ -70,12 +70,15 @@ def in_folds(data: Dataset, methods: Sequence[str], settings: Settings, scratch:
         if len(trials) > 1:
             sweep.add_choice(found, grid[grid.fold == 0], grid[grid.fold > 0])
     return _with_accuracy(
-        found, pd.concat([_cases(trial, methods).assign(fold=number) for number, trial in enumerate(trials)])
+        found, pd.concat([_cases(trial, methods, found).assign(fold=number) for number, trial in enumerate(trials)])
     )
 
 
-def _cases(trial: Trial, methods: Sequence[str]) -> pd.DataFrame:
-    lists = trial.lists({name: method_named(name, trial.community.settings) for name in methods})
+def _cases(trial: Trial, methods: Sequence[str], found: Findings) -> pd.DataFrame:
+    tested = {name: method_named(name, trial.community.settings) for name in methods}
+    lists = trial.lists(tested)
+    if "ranker" in tested:
+        found.add_ranker("contact", tested["ranker"].notes)
     truth = trial.truth
     subsets = {"all": truth} | (
         {} if trial.strangers_only else {"reverse in view": truth[truth.reverse], "no reverse": truth[~truth.reverse]}
@@ -100,6 +103,7 @@ def _with_accuracy(found: Findings, cases: pd.DataFrame) -> Findings:
     )
     found.tables |= {
         "contact_accuracy": accuracy(cases, metric_names(cases)),
+        "contact_spread": spread(everyone),
         "contact_accuracy_by_user": everyone[["method", "fold", "user", "posts", "neighbours", *_PER_USER]].reset_index(
             drop=True
         ),

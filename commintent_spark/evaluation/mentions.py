@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from commintent_spark.errors import Unsupported
-from commintent_spark.evaluation.metrics import accuracy, lift, means, metric_names, ranking_metrics
+from commintent_spark.evaluation.metrics import accuracy, lift, means, metric_names, ranking_metrics, spread
 from commintent_spark.evaluation.small_svm import fit_small_svm
 from commintent_spark.evaluation.splits import TimeSplit
 from commintent_spark.findings import Findings
@@ -21,6 +21,7 @@ from commintent_spark.mentions.history import History
 from commintent_spark.mentions.lists import ranked
 from commintent_spark.mentions.method import Method
 from commintent_spark.mentions.people import People
+from commintent_spark.mentions.ranker import Ranker
 from commintent_spark.mentions.svm import Svm
 from commintent_spark.mentions.svm_training import training_rows
 from commintent_spark.mentions.timeline import Timeline, people_of
@@ -57,6 +58,7 @@ def in_time(
     found.tables["mention_accuracy"] = accuracy(
         both, [name for name in metric_names(both) if name.startswith(("Hit", "MRR"))]
     )
+    found.tables["mention_spread"] = spread(lists[~is_ablation])
     if is_ablation.any():
         ablated = cases[is_ablation].assign(without=cases.method.str.removeprefix(_WITHOUT))
         found.tables["mention_features"] = changes_without(ablated, ["Hit@1", "MRR@10"])
@@ -77,8 +79,7 @@ def predictions(
     population = later.count()
     if not population:
         raise Unsupported("No post after the cut-off mentions anyone, so there is nothing to predict.")
-    learns = any(name in training.TRAINERS for name in names)
-    model, _ = training.untrained(split.past, settings, scratch, with_topics=learns)
+    model, _ = training.untrained(split.past, settings, scratch, names)
     people = people_of(split.whole, model.suppression, scratch)
     if not settings.evaluate.use_undated:
         people.facts["listed"][:] = False
@@ -90,6 +91,8 @@ def predictions(
             methods[name] = training.fitted(name, timeline, earlier, settings, scratch)
     if not methods:
         raise Unsupported(found.gaps[names[0]])
+    if isinstance(ranker := methods.get("ranker"), Ranker):
+        found.add_ranker("mention", ranker.notes)
     if with_ablation and "svm" in methods:
         methods |= _ablations(training_rows(timeline, earlier, settings, scratch), settings)
 
@@ -139,7 +142,7 @@ def _lists(
 ) -> dict[str, list[Any]]:
     features, is_mentioned = examples.question(history, people, draft, event)
     wanted = features.candidates[is_mentioned]
-    about = {"draft": event.key, "first_time": not features.of(wanted).pair("mentions").any(), "relevant": len(wanted)}
+    about = {"draft": event.key, "first_time": not features.of(wanted).mentions.any(), "relevant": len(wanted)}
     rows = []
     for name, method in methods.items() if len(wanted) else ():
         listed = ranked(method, features, max(DEPTHS))[0].tolist()

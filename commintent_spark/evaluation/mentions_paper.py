@@ -46,7 +46,11 @@ def in_folds(
         kept, removed = filter_posts(data, scratch)
     facts = {"protocol": "paper", "topics": settings.mentions.topics}
     found = Findings({"mention_filters": removed}, {"mentions": facts})
+    if "ranker" in names:
+        found.gaps["ranker"] = "The ranker orders whole lists, so only the temporal protocol tests it."
     with found.attempt("mention_accuracy"):
+        if set(names) == {"ranker"}:
+            raise Unsupported(found.gaps.pop("ranker"))
         baselines = {
             name: class_named(name, METHODS, "commintent_spark.mentions")()
             for name in names
@@ -86,7 +90,7 @@ def _instances(
     texts = texts.withColumn("hashtags", F.when(F.col("text").isNotNull(), F.col("hashtags")))
     filtered = data.narrowed(scratch.materialise(texts, "texts"))
     whole_sample = as_settings({"mentions.topic_posts": 2_000_000}, base=settings)
-    model, people = training.untrained(filtered, whole_sample, scratch, with_topics=True)
+    model, people = training.untrained(filtered, whole_sample, scratch, ["svm"])
     timeline = Timeline.build(filtered, model, people, scratch)
 
     def answer(history: History, people: People, draft: Draft, event: Event) -> Arrays:

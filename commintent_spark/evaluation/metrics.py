@@ -75,3 +75,10 @@ def accuracy(cases: pd.DataFrame, metrics: Sequence[str], within: str = "subset"
         pair = (values[part, name][metric].to_numpy() for name in (method, rival))
         rows.append((rival, *lift(*pair)) if rival else ("", np.nan, np.nan, np.nan))
     return table.join(pd.DataFrame(rows, columns=["best_baseline", "lift", "lift_low", "lift_high"]))
+
+
+def spread(lists: pd.DataFrame) -> pd.DataFrame:
+    """For each ``method``, how many ``people`` its ``listed`` hold, and the share of places that its favourite ten take."""
+    places = {method: own.explode().value_counts() for method, own in lists.groupby("method").listed}
+    rows = [(method, len(counts), counts.head(10).sum() / max(counts.sum(), 1)) for method, counts in places.items()]
+    return pd.DataFrame(rows, columns=["method", "people", "top_ten_share"])

@@ -26,7 +26,9 @@ def grid(trial: Trial) -> pd.DataFrame:
     methods = {str(scheme): Proximity(as_settings({"proximity.scheme": scheme}, base=settings)) for scheme in SCHEMES}
     cases = trial.cases(trial.lists(methods, _by_content_weight))
     point = cases.pop("method").str.partition(" ")
-    return cases.assign(scheme=point[0], content_weight=point[2].astype(float))
+    columns = {"text": "text_bytes", "tags": "size(tags)", "groups": "size(groups)"}
+    lacking = [scheme for scheme, amount in columns.items() if trial.community.people.where(f"{amount} > 0").isEmpty()]
+    return cases.assign(has_facet=~point[0].isin(lacking), scheme=point[0], content_weight=point[2].astype(float))
 
 
 def add_curves(found: Findings, cases: pd.DataFrame) -> None:
@@ -49,7 +51,12 @@ def add_choice(found: Findings, validation: pd.DataFrame, test: pd.DataFrame) ->
         ],
         ignore_index=True,
     )
-    best = table.loc[table[table.window == "validation"]["mean"].idxmax()]
+    # A scheme whose one facet the archive lacks only fills its lists with popular people, which is no choice to offer.
+    best = table.loc[
+        table[(table.window == "validation") & table.scheme.isin(validation.scheme[validation.has_facet])][
+            "mean"
+        ].idxmax()
+    ]
     found.tables["contact_grid_search"] = table.assign(chosen=(table[_POINT] == best[_POINT]).all(axis=1))
     found.facts["tuned"] = {"scheme": str(best.scheme), "content_weight": float(best.content_weight)}
     return (

@@ -25,6 +25,15 @@ def is_contact() -> Column:
     return F.col("kind").isin(*CONTACT_KINDS) & (F.col("weight") > 0)
 
 
+def addresses(data: Dataset) -> DataFrame:
+    """``src, dst, created_at, weight``: a row for each person whom each post or interaction addresses."""
+    addressed = data.posts.selectExpr(
+        "author AS src", "explode(array_union(mentions, array(reply_to_user))) AS dst", "created_at", "1D AS weight"
+    )
+    messages = data.interactions.where(is_contact()).select("src", "dst", "created_at", "weight")
+    return addressed.where("src != dst").unionByName(messages)
+
+
 def contact_edges(data: Dataset, half_life_days: float) -> DataFrame:
     """One row for each u who has addressed v, by a reply, a mention or an interaction.
 
@@ -32,11 +41,7 @@ def contact_edges(data: Dataset, half_life_days: float) -> DataFrame:
         ``src string, dst string``; ``weight double``, how often; ``decayed_weight double``, the same with each
         time halved for every ``half_life_days`` of its age; ``age double``, days since the latest, or null.
     """
-    addressed = data.posts.selectExpr(
-        "author AS src", "explode(array_union(mentions, array(reply_to_user))) AS dst", "created_at", "1D AS weight"
-    )
-    messages = data.interactions.where(is_contact()).select("src", "dst", "created_at", "weight")
-    events = addressed.where("src != dst").unionByName(messages).withColumn("age", age_in_days(data))
+    events = addresses(data).withColumn("age", age_in_days(data))
     # `least` skips nulls, so an event without a time counts as the oldest.
     decay = F.pow(0.5, F.least(F.col("age") / half_life_days, F.lit(_MOST_HALF_LIVES)))
     return events.groupBy("src", "dst").agg(

@@ -4,6 +4,7 @@ Only ``timeline``, ``training``, ``batch`` and the ``*_training`` modules use Sp
 """
 
 METHODS = {
+    "ranker": "ranker.Ranker",
     "svm": "svm.Svm",
     "common-neighbors": "baselines.CommonNeighbours",
     "jaccard": "baselines.Jaccard",
@@ -15,4 +16,4 @@ METHODS = {
 }
 """Each method's class, by name, so that ``--help`` imports none of them."""
 
-DEFAULT_METHOD = "svm"
+DEFAULT_METHOD = "ranker"

@@ -4,6 +4,7 @@ import numpy as np
 
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.kernels.network import jaccard_index
+from commintent_spark.kernels.traces import has_happened
 from commintent_spark.mentions import reasons
 from commintent_spark.mentions.events import SECONDS_PER_DAY
 from commintent_spark.mentions.features import Features
@@ -54,7 +55,7 @@ class MostMentioned(Method):
     """How often the author has mentioned the candidate."""
 
     def score(self, features: Features) -> Floats:
-        return features.pair("mentions")
+        return features.mentions
 
     def explain(self, features: Features) -> list[str]:
         return reasons.mentioned(features)
@@ -71,13 +72,12 @@ class LastSpeaker(Method):
     """Those who posted in the thread, latest first, and then those who posted in the group."""
 
     def score(self, features: Features) -> Floats:
-        in_thread = features.thread_age < np.inf
+        in_thread = has_happened(features.thread_age)
         return np.where(in_thread, 1 + _freshness(features.thread_age), _freshness(features.group_age))
 
     def explain(self, features: Features) -> list[str]:
-        phrases = zip(reasons.spoke_in_thread(features), reasons.spoke_in_group(features), strict=True)
-        return [in_thread or in_group for in_thread, in_group in phrases]
+        return reasons.spoke(features)
 
 
 def _freshness(age: Floats) -> Floats:
-    return 1 / (1 + age / SECONDS_PER_DAY)
+    return has_happened(age) / (1 + age / SECONDS_PER_DAY)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ class Ragged(NamedTuple):
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Ragged":
         starts = np.cumsum([0, *map(len, lists)])
-        return cls(starts, np.array([value for own in lists for value in own], np.int32))
+        return cls(starts, np.fromiter(chain.from_iterable(lists), np.int32, starts[-1]))
 
     def part(self, start: int, stop: int) -> "Ragged":
         starts = self.starts[start : stop + 1]
@@ -84,6 +85,7 @@ class Events:
     keys: Ints
     authors: Ints
     is_post: Mask
+    asks: Mask
     groups: Ints
     threads: Ints
     topics: Ints
@@ -91,6 +93,7 @@ class Events:
     targets: Ragged
     kinds: Ragged
     """Beside ``targets``."""
+    words: Ragged
 
     def __len__(self) -> int:
         return len(self.micros)
@@ -121,9 +124,9 @@ class Events:
 EVENTS = pa.schema(
     {
         **dict.fromkeys(("micros", "keys", "authors"), pa.int64()),
-        "is_post": pa.bool_(),
+        **dict.fromkeys(("is_post", "asks"), pa.bool_()),
         **dict.fromkeys(("groups", "threads", "topics"), pa.int64()),
         "weights": pa.float64(),
-        **dict.fromkeys(("targets", "kinds"), pa.list_(pa.int32())),
+        **dict.fromkeys(("targets", "kinds", "words"), pa.list_(pa.int32())),
     }
 )

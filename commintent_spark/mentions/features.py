@@ -3,17 +3,18 @@
 Equations are those of Jiang, Sha and Wang, "Predicting User Mention Behavior in Social Networks".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from commintent_spark.kernels.arrays import Floats, Ints, inverse
 from commintent_spark.kernels.growing_graph import GrowingGraph
-from commintent_spark.kernels.ledger import PlaceLedger
+from commintent_spark.kernels.traces import COUNT, FIRST, LAST, log_counts
 from commintent_spark.mentions.encoder import Draft
 from commintent_spark.mentions.events import MICROS_PER_SECOND, SECONDS_PER_DAY
-from commintent_spark.mentions.history import LATELY, History
+from commintent_spark.mentions.history import HALF_LIVES, History
 from commintent_spark.mentions.people import People
 
 PAPER_FEATURES = ("uuim", "tutm", "ust", "mis", "mmt", "interaction")
@@ -28,14 +29,12 @@ class Features:
     people: People
     draft: Draft
     candidates: Ints
+    memo: dict[str, Any] = field(default_factory=dict)
+    """Work on this draft that is shared with :meth:`of`."""
 
     def of(self, candidates: Ints) -> "Features":
         """The same question about other people."""
-        return Features(self.history, self.people, self.draft, candidates)
-
-    def matrix(self, names: tuple[str, ...]) -> Floats:
-        """A row for each candidate."""
-        return np.stack([getattr(self, name) for name in names], axis=1, dtype=float)
+        return Features(self.history, self.people, self.draft, candidates, self.memo)
 
     @cached_property
     def uuim(self) -> Floats:
@@ -61,45 +60,44 @@ class Features:
     @cached_property
     def mmt(self) -> Floats:
         """Eq. 7-10: u's mentions of v, over the days that they span, over the days since the last."""
-        span = (self.pair("last_mention") - self.pair("first_mention")) / SECONDS_PER_DAY
-        return (
-            self.pair("mentions")
-            / np.maximum(span, 1)
-            / np.maximum(self.mention_age / SECONDS_PER_DAY, _MINUTE_IN_DAYS)
-        )
+        mentions = self.traces("pairs", "mentioned")
+        span, since = (mentions[:, LAST] - mentions[:, FIRST]) / SECONDS_PER_DAY, self.mention_age / SECONDS_PER_DAY
+        return mentions[:, COUNT] / np.maximum(span, 1) / np.maximum(since, _MINUTE_IN_DAYS)
 
     @cached_property
     def interaction(self) -> Floats:
         """Eq. 11: all that u has sent v, each kind weighted by its alpha."""
-        return self.pair("interaction")
+        return self.history.pairs.columns["interaction"][self._rows("pairs")]
 
     @cached_property
     def common_neighbours(self) -> Floats:
         return self.graph.common_neighbours(self.draft.author, self.candidates)
 
-    @cached_property
+    @property
+    def mentions(self) -> Floats:
+        """How often u has mentioned v."""
+        return self.traces("pairs", "mentioned")[:, COUNT]
+
+    @property
     def mention_age(self) -> Floats:
-        """Seconds since u mentioned v. Like every age, it is infinite if that never happened."""
-        return self.now - self.pair("last_mention")
+        return self.age("pairs", "mentioned")
 
-    @cached_property
+    @property
     def thread_age(self) -> Floats:
-        """Seconds since v posted in the draft's thread."""
-        return self.now - self._last_post(self.history.threads, self.draft.thread)
+        return self.age("threads", "posted")
 
-    @cached_property
+    @property
     def group_age(self) -> Floats:
-        return self.now - self._last_post(self.history.groups, self.draft.group)
+        return self.age("groups", "posted")
 
-    @cached_property
+    @property
     def idle(self) -> Floats:
-        """Seconds since v sent anything."""
-        return self.now - self.history.people["last_sent"][self.candidates]
+        return self.age("people", "sent")
 
-    @cached_property
+    @property
     def popularity(self) -> Floats:
         """log2 of how often v has been addressed, with each time halved for every 30 days of its age."""
-        return self.history.people["addressed_heat"][self.candidates] - self.now / LATELY
+        return log_counts(self.traces("people", "addressed"), self.now, HALF_LIVES["people"]["addressed"])[:, -1]
 
     @property
     def now(self) -> float:
@@ -110,13 +108,29 @@ class Features:
         """Follows where there are any, else the contact graph."""
         return self.history.follows if len(self.history.follows) else self.history.contacts
 
-    def pair(self, column: str) -> Floats:
-        """A column of ``History.pairs``, from u to each v."""
-        return self.history.pairs.columns[column][self._pair_rows]
+    def traces(self, table: str, trace: str) -> Floats:
+        """Each v's trace in a table of the history: overall, with u, or in the draft's group or thread."""
+        return self.history.columns(table)[trace].take(self._rows(table), axis=0)
+
+    def age(self, table: str, trace: str) -> Floats:
+        """Seconds since the trace's last event."""
+        return self.now - self.history.columns(table)[trace][self._rows(table), LAST]
+
+    def owner(self, table: str) -> int:
+        """Whose rows of that ledger concern this draft."""
+        if table not in self.memo:
+            place = {"groups": self.draft.group, "threads": self.draft.thread}.get(table)
+            self.memo[table] = self.draft.author if place is None else getattr(self.history, table).owner_of(place)
+        return self.memo[table]
+
+    def _rows(self, table: str) -> Ints:
+        if table not in self._found:
+            self._found[table] = getattr(self.history, table).index.find(self.owner(table), self.candidates)
+        return self._found[table]
 
     @cached_property
-    def _pair_rows(self) -> Ints:
-        return self.history.pairs.index.find(self.draft.author, self.candidates)
+    def _found(self) -> dict[str, Ints]:
+        return {"people": self.candidates}
 
     @cached_property
     def _topic_counts(self) -> tuple[Floats, Floats]:
@@ -127,6 +141,3 @@ class Features:
         counts, scales = self._topic_counts
         # Unlike a BLAS product, einsum adds up each row in the same way wherever it stands.
         return np.einsum("ij,j->i", counts, other) * scales / (np.sqrt(other @ other) or 1)
-
-    def _last_post(self, ledger: PlaceLedger, place: int) -> Floats:
-        return ledger.columns["last_post"][ledger.index.find(ledger.owner_of(place), self.candidates)]

@@ -4,7 +4,7 @@ import io
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -15,6 +15,7 @@ from commintent_spark.config import changes
 from commintent_spark.errors import UserError
 from commintent_spark.kernels.arrays import Arrays
 from commintent_spark.mentions import METHODS
+from commintent_spark.mentions.encoder import Encoder
 from commintent_spark.mentions.history import History
 from commintent_spark.mentions.method import Method
 from commintent_spark.mentions.people import People
@@ -51,9 +52,14 @@ class Model:
     suppression: Suppression
     trained_until: int
     """In microseconds."""
+    keeps_words: bool
+    """Whether its history notes who uses which words. Only the ranker needs that."""
+
+    def encoder(self, people: People) -> Encoder:
+        return Encoder(self.topics, people, reads_text=self.keeps_words or self.topics.count > 0)
 
     def empty_history(self) -> History:
-        return History(self.settings, self.topics.count)
+        return History(self.settings, self.topics.count, self.keeps_words)
 
     def adjusted(self, asked: Settings) -> "Model":
         """With those settings of ``asked`` that can change after training. Any other that it sets must agree."""
@@ -114,7 +120,7 @@ def to_bytes(model: Model, memory: Memory) -> bytes:
         "format_version": FORMAT_VERSION,
         "version": __version__,
         "method": model.method_name,
-        "parameters": asdict(model.method),
+        "parameters": {field.name: getattr(model.method, field.name) for field in fields(model.method)},
         "topics": {
             "kind": next(name for name, kind in _TOPICS.items() if isinstance(model.topics, kind)),
             **topic_values,
@@ -125,6 +131,7 @@ def to_bytes(model: Model, memory: Memory) -> bytes:
         "suppression": {"salt": model.suppression.salt}
         | {name: sorted(getattr(model.suppression, name)) for name in ("people", "groups")},
         "trained_until": model.trained_until,
+        "keeps_words": model.keeps_words,
         "ids": memory.people.ids,
         "names": memory.people.names,
     }
@@ -175,6 +182,7 @@ def _from_bytes(content: bytes, folder: Location) -> tuple[Model, Memory]:
         Settings.model_validate(header["settings"]),
         Suppression(suppressed["salt"], frozenset(suppressed["people"]), frozenset(suppressed["groups"])),
         header["trained_until"],
+        header["keeps_words"],
     )
     people = People(header["ids"], header["names"], tables["facts"])
     return model, Memory(people, model.empty_history().restore(tables), RecentPosts().restore(tables["recent"]))

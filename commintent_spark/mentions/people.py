@@ -28,8 +28,8 @@ class People:
         self.numbers = {user: number for number, user in enumerate(ids)}
         self.by_id: Ints = np.array(sorted(range(len(ids)), key=ids.__getitem__), np.int64)
         self.has_spaced_names = any(" " in spelling for spelling in self.spellings(range(len(ids))))
-        self.changes = 0
-        """Grows whenever a name may have come to mean someone else."""
+        self.changed = list(range(len(ids)))
+        """Everyone who has joined or been renamed, in turn, so that others can keep up."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -43,7 +43,7 @@ class People:
             self.names.append(None)
             self.facts.reserve(len(self))
             self.has_spaced_names |= " " in user
-            self.changes += 1
+            self.changed.append(len(self) - 1)
         return self.numbers[user]
 
     def rename(self, number: int, name: str) -> None:
@@ -52,7 +52,7 @@ class People:
         self._loosely.setdefault(name.lower(), set()).add(number)
         self.names[number] = name
         self.has_spaced_names |= " " in name
-        self.changes += 1
+        self.changed.append(number)
 
     def only(self, kept: Ints) -> "People":
         """These people, numbered afresh in this order."""

@@ -6,6 +6,7 @@ They name no group, thread or word, so they tell the author nothing about places
 import numpy as np
 
 from commintent_spark.kernels.arrays import Floats
+from commintent_spark.kernels.traces import has_happened
 from commintent_spark.mentions.features import Features
 from commintent_spark.wording import ago, counted
 
@@ -20,7 +21,7 @@ def mentioned(features: Features) -> list[str]:
         else f"you mentioned them {ago(age)}"
         if count <= 1
         else f"you mentioned them {counted(np.ceil(count), 'time')}, last {ago(age)}"
-        for count, age in zip(features.pair("mentions"), features.mention_age, strict=True)
+        for count, age in zip(features.mentions, features.mention_age, strict=True)
     ]
 
 
@@ -66,6 +67,10 @@ def spoke_in_group(features: Features) -> list[str]:
     return happened("posted here", features.group_age)
 
 
+def spoke(features: Features) -> list[str]:
+    return [there or here for there, here in zip(spoke_in_thread(features), spoke_in_group(features), strict=True)]
+
+
 def filler(features: Features) -> list[str]:
     addressers = features.history.contacts.ties["in"].sizes(features.candidates)
     return [
@@ -76,18 +81,4 @@ def filler(features: Features) -> list[str]:
 
 
 def happened(what: str, ages: Floats) -> list[str]:
-    return [f"{what} {ago(age)}" if age < np.inf else "" for age in ages]
-
-
-def strongest(phrases: list[list[str]], gains: Floats, otherwise: str) -> list[str]:
-    """For each candidate, the two phrases whose features raised the score most.
-
-    Args:
-        phrases: For each feature, one for each candidate.
-        gains: Candidates by features.
-    """
-    sentences = []
-    for row, own in enumerate(gains):
-        raised = (phrases[column][row] for column in np.argsort(-own, kind="stable") if own[column] > 0)
-        sentences.append("; ".join(list(dict.fromkeys(filter(None, raised)))[:2]) or otherwise)
-    return sentences
+    return [f"{what} {ago(age)}" if did else "" for age, did in zip(ages, has_happened(ages), strict=True)]

@@ -14,7 +14,6 @@ from commintent_spark.config import SettingsLike, as_settings, listed_opt_outs
 from commintent_spark.errors import UserError, check_top
 from commintent_spark.kernels.arrays import Ints
 from commintent_spark.mentions import lists
-from commintent_spark.mentions.encoder import Encoder
 from commintent_spark.mentions.events import MICROS_PER_SECOND, SECONDS_PER_DAY, UNDATED, Event
 from commintent_spark.mentions.model import MODEL_FILE, Memory, Model, load, to_bytes
 from commintent_spark.mentions.observations import Observations
@@ -73,6 +72,11 @@ class Suggester:
     @property
     def method(self) -> str:
         return self._model.method_name
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """For a ranker: whether it ``used`` trees or one signal, ``why``, and each signal's ``importance``."""
+        return getattr(self._model.method, "notes", {})
 
     @property
     def topics(self) -> list[dict[str, Any]]:
@@ -187,6 +191,7 @@ class Suggester:
             self._take_in(before=self._newest + 1)
             staging.write_bytes(MODEL_FILE, to_bytes(self._model, self._memory))
             staging.write_json("topics.json", {"topics": self.topics})
+            staging.facts |= {"mention_ranker": self.notes} if self.notes else {}
             staging.facts |= {
                 "mention_method": self.method,
                 "history_until": self.history_until and self.history_until.isoformat(),
@@ -194,7 +199,7 @@ class Suggester:
 
     def _adopt(self, model: Model, memory: Memory) -> None:
         self._model, self._memory = model, memory
-        self._encoder, self._observations = Encoder(model.topics, memory.people), Observations(model, memory)
+        self._encoder, self._observations = model.encoder(memory.people), Observations(model, memory)
         self._resolved: tuple[int, Ints | None] = (-1, None)
 
     def _take_in(self, before: int) -> None:
@@ -216,8 +221,8 @@ class Suggester:
     def _allowed(self) -> Ints | None:
         """The allow-list, read again once someone has joined or been renamed."""
         people = self._memory.people
-        if self._resolved[0] != people.changes:
-            self._resolved = people.changes, lists.allowed_people(people, self._model.settings.suggest.allow)
+        if self._resolved[0] != len(people.changed):
+            self._resolved = len(people.changed), lists.allowed_people(people, self._model.settings.suggest.allow)
         return self._resolved[1]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from commintent_spark.kernels.arrays import Floats
+from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, strongest
 from commintent_spark.mentions import reasons
 from commintent_spark.mentions.features import PAPER_FEATURES, Features
 from commintent_spark.mentions.method import Method
@@ -41,8 +42,7 @@ class Svm(Method):
         )
 
     def explain(self, features: Features) -> list[str]:
-        gains = [self.weights[name] * (np.log1p(getattr(features, name)) - self.typical[name]) for name in _PHRASES]
-        phrases = [phrase(features) for phrase in _PHRASES.values()]
-        return reasons.strongest(
-            phrases, np.stack(gains, axis=1), otherwise="the best of the rest, with no strong signal"
-        )
+        gains = {
+            name: self.weights[name] * (np.log1p(getattr(features, name)) - self.typical[name]) for name in _PHRASES
+        }
+        return strongest(gains, lambda name: _PHRASES[name](features), NO_STRONG_SIGNAL)

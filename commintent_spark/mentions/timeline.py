@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from commintent_spark.kernels.arrays import positions
-from commintent_spark.mentions.encoder import Draft, Encoder
+from commintent_spark.mentions.encoder import Draft
 from commintent_spark.mentions.events import EVENTS, UNDATED, Event, Events
 from commintent_spark.mentions.history import History
 from commintent_spark.mentions.model import Model
@@ -87,7 +87,7 @@ class Timeline:
 
         def encode(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             model, people = shared.value
-            encoder = Encoder(model.topics, people)
+            encoder = model.encoder(people)
             for batch in batches:
                 yield encoder.events(list(filter(None, map(model.suppression.admit, events_in(batch))))).to_arrow()
 
@@ -106,7 +106,7 @@ class Timeline:
 
         def replay(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
             model, people = self.shared.value
-            encoder, cursor = Encoder(model.topics, people), Cursor(self)
+            encoder, cursor = model.encoder(people), Cursor(self)
             for frame in frames:
                 for first in range(0, len(frame), _DRAFTS_AT_ONCE):
                     events = events_in(pa.Table.from_pandas(frame.iloc[first : first + _DRAFTS_AT_ONCE]))

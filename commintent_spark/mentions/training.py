@@ -1,6 +1,6 @@
 """From an archive to a model, on Spark."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from commintent_spark.mentions.events import UNDATED
 from commintent_spark.mentions.method import Method
 from commintent_spark.mentions.model import Memory, Model, terms_of_names
 from commintent_spark.mentions.people import People
+from commintent_spark.mentions.ranker_training import train_ranker
 from commintent_spark.mentions.recent_posts import MOST_REMEMBERED, RecentPosts
 from commintent_spark.mentions.suppression import Suppression
 from commintent_spark.mentions.svm_training import train_svm
@@ -30,7 +31,10 @@ from commintent_spark.tasks import run_alone
 from commintent_spark.text.categories import Categories
 from commintent_spark.text.topics import LearnedTopics, Topics
 
-TRAINERS: dict[str, Callable[[Timeline, DataFrame, Settings, Scratch], Method]] = {"svm": train_svm}
+TRAINERS: dict[str, Callable[[Timeline, DataFrame, Settings, Scratch], Method]] = {
+    "ranker": train_ranker,
+    "svm": train_svm,
+}
 """The methods that learn. Only they use topics."""
 _NO_MENTIONS = "This archive has no mentions: no post or dated interaction mentions anyone but its author."
 _MOST_CHARACTERS_LEARNED_FROM = 5_000
@@ -43,7 +47,7 @@ def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch)
         check_mentions(data)
     elif mentioning.isEmpty():
         log.warning(_NO_MENTIONS)
-    model, people = untrained(data, settings, scratch, with_topics=method_name in TRAINERS)
+    model, people = untrained(data, settings, scratch, [method_name])
     timeline = Timeline.build(data, model, people, scratch)
     model = replace(model, method_name=method_name, method=fitted(method_name, timeline, mentioning, settings, scratch))
     return model, final_memory(timeline, data, scratch)
@@ -66,17 +70,18 @@ def fitted(name: str, timeline: Timeline, mentioning: DataFrame, settings: Setti
     )
 
 
-def untrained(data: Dataset, settings: Settings, scratch: Scratch, with_topics: bool) -> tuple[Model, People]:
-    """A model with topics, but as yet a method that learns nothing, and the people of its archive."""
+def untrained(data: Dataset, settings: Settings, scratch: Scratch, methods: Collection[str]) -> tuple[Model, People]:
+    """A model with all that these methods need but their own training, and the people of its archive."""
     suppression = Suppression().adding(data.opted_out, data.settings.privacy.exclude_groups)
     people = people_of(data, suppression, scratch)
     model = Model(
         "last-speaker",
         LastSpeaker(),
-        _topics(data, people, settings, scratch) if with_topics else LearnedTopics.none(),
+        _topics(data, people, settings, scratch) if TRAINERS.keys() & set(methods) else LearnedTopics.none(),
         settings.model_copy(update={"input": data.settings.input, "privacy": data.settings.privacy}),
         suppression,
         micros(data.audit.latest) if data.audit.latest else UNDATED,
+        keeps_words="ranker" in methods,
     )
     return model.without(data.opted_out), people
 

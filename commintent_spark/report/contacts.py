@@ -4,7 +4,7 @@ import pandas as pd
 
 from commintent_spark.evaluation import NOT_BASELINES
 from commintent_spark.findings import Findings
-from commintent_spark.report import accuracy, charts
+from commintent_spark.report import accuracy, charts, ranker
 from commintent_spark.report.blocks import Block, Section
 from commintent_spark.wording import counted
 
@@ -19,6 +19,7 @@ def section(found: Findings) -> Section:
         result.headlines.append(f"New contacts could not be tested. {why}")
     if "contact_accuracy" in found.tables:
         _add_comparison(result, found)
+        ranker.add_blocks(result, found, "contact")
         _add_people(result, found)
         _add_sweeps(result, found)
     return result

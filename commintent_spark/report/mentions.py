@@ -3,7 +3,7 @@
 from commintent_spark.evaluation.mention_filters import KEPT
 from commintent_spark.evaluation.relationships import EVERYONE, RELATIONSHIPS
 from commintent_spark.findings import Findings
-from commintent_spark.report import accuracy, charts
+from commintent_spark.report import accuracy, charts, ranker
 from commintent_spark.report.blocks import Block, Section
 from commintent_spark.wording import counted
 
@@ -30,6 +30,8 @@ def section(found: Findings) -> Section:
     if "mention_accuracy" in found.tables:
         (_add_ranking if found.facts["mentions"]["protocol"] == "temporal" else _add_classifying)(result, found)
         result.add_gap("The SVM", found.gaps.get("svm"))
+        result.add_gap("The ranker", found.gaps.get("ranker"))
+        ranker.add_blocks(result, found, "mention")
     if "mention_features" in found.tables:
         _add_features(result, found)
     _add_relationships(result, found)

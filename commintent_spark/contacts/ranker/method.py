@@ -1,0 +1,137 @@
+"""The ranker as a :class:`Method`."""
+
+import os
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow.dataset as ds
+from scipy.sparse import csr_array
+
+from commintent_spark.contacts.community import Community
+from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.ranker.evidence import Evidence
+from commintent_spark.contacts.ranker.periods import sum_by_period
+from commintent_spark.contacts.ranker.phrases import Phrases
+from commintent_spark.contacts.ranker.shortlists import USERS_AT_ONCE, Shortlists
+from commintent_spark.contacts.ranker.sums import PeriodSums
+from commintent_spark.contacts.ranker.training import lists_by_hiding, lists_in_time
+from commintent_spark.contacts.snapshot import Snapshot, load_snapshot
+from commintent_spark.kernels.arrays import Ints, Mask
+from commintent_spark.learning.fitting import Lists, announce, fit
+from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, Scorer
+from commintent_spark.progress import log, step
+from commintent_spark.session import is_local_master
+from commintent_spark.tasks import Stored, run_alone, run_apart, threads_of_a_lone_task
+
+RULES = {
+    "neighbours.adamic_adar": "shared contacts (Adamic/Adar)",
+    "active.heat1": "who is most active lately",
+    "popular.people_lately": "who is most addressed lately",
+    "popular.degree": "who is best connected",
+    "meeting.sought_lately": "whom strangers have turned to lately",
+    "group.lately": "who is active in the same groups",
+    "tag.lately": "who is active under the same tags",
+    "thread.lately": "who is active in the same threads",
+    "words.cosine": "who writes most alike",
+    "network.walk": "a walk along contacts",
+    "peers.address": "whom similar people address",
+}
+_TREES = {"objective": "rank_xendcg", "num_iterations": 210, "learning_rate": 0.05, "num_leaves": 15, "max_depth": 5, "min_data_in_leaf": 100, "feature_fraction": 0.3, "lambda_l2": 20, "min_sum_hessian_in_leaf": 1}  # fmt: skip
+_DRAWS = 2
+_FEWEST_DATED = 0.1
+_BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000
+
+
+class Ranker(Method):
+    """Trees that learn, from this community's own history, which strangers people go on to address."""
+
+    def prepare(self, community: Community, users: Ints, strangers_only: bool) -> None:
+        spark, scratch, files = community.spark, community.scratch, community.files
+        with step(spark, "Summing up each period"):
+            sums = sum_by_period(community)
+        _check_memory(sums, community)
+        labeller, cuts = (lists_in_time, sums.last) if _ties_are_dated(sums) else (lists_by_hiding, _DRAWS)
+        most, seed = -(-self.settings.ranker.training_users // cuts), self.settings.seed % 2**31
+
+        def build(cut: int) -> Any:
+            suggestible = load_snapshot(files).suggestible
+            return (
+                labeller(sums, cut, suggestible, most, seed)
+                if cut < cuts
+                else Evidence.at(sums, sums.last, suggestible, seed)
+            )
+
+        with step(
+            spark,
+            "Shortlisting strangers at earlier times" if labeller is lists_in_time else "Shortlisting hidden ties",
+        ):
+            self._evidence, *labelled = run_apart(spark, range(cuts, -1, -1), build, scratch)
+        options = _TREES | {"seed": seed, "num_threads": threads_of_a_lone_task(spark)}
+
+        def learn() -> Scorer:
+            (names, latest), *earlier = (each.load() for each in labelled)
+            return fit(
+                Lists.joined([latest.emptied(), *(lists for _, lists in earlier)]), latest, names, RULES, options
+            )
+
+        with step(spark, "Fitting the ranker"):
+            self._scorer = run_alone(spark, learn, scratch)
+        announce(self.notes)
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        return self._scorer.notes
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return self._scores(users, len(snapshot), None)
+
+    def score_given(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return self._scores(users, len(snapshot), csr_array(wanted, dtype=np.float32))
+
+    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+        cells, matrix = scores.workings
+        rows = matrix[np.searchsorted(cells, pairs.rows * len(snapshot) + pairs.candidates)]
+        return self._scorer.reasons(
+            rows, Phrases(snapshot, pairs, dict(zip(self._scorer.features, rows.T, strict=True))), NO_STRONG_SIGNAL
+        )
+
+    def _scores(self, users: Ints, size: int, extra: csr_array | None) -> Scores:
+        evidence, cells, matrices = _loaded(self._evidence), [], []
+        for first in range(0, len(users), USERS_AT_ONCE):
+            batch = slice(first, first + USERS_AT_ONCE)
+            shortlists = Shortlists(evidence, users[batch], None if extra is None else extra[batch])
+            cells.append((first + shortlists.rows) * size + shortlists.cells.indices)
+            matrices.append(shortlists.matrix(self._scorer.features))
+        places, matrix, total = np.concatenate(cells), np.concatenate(matrices), np.zeros((len(users), size))
+        total.reshape(-1)[places] = self._scorer.scores(matrix)
+        return Scores(total, workings=(places, matrix))
+
+
+@lru_cache(maxsize=1)
+def _loaded(evidence: Stored[Evidence]) -> Evidence:
+    return evidence.load()
+
+
+def _ties_are_dated(sums: PeriodSums) -> bool:
+    """Whether enough ties fall after the first cut-off to learn from."""
+    ties, is_contact = ds.dataset(sums.ties.path, filesystem=sums.ties.filesystem), ds.field("kind") == "contact"
+    return bool(
+        ties.count_rows(filter=is_contact & (ds.field("period") > 0))
+        > _FEWEST_DATED * ties.count_rows(filter=is_contact)
+    )
+
+
+def _check_memory(sums: PeriodSums, community: Community) -> None:
+    rows = sum(ds.dataset(place.path, filesystem=place.filesystem).count_rows() for place in (sums.ties, sums.uses))
+    gigabytes, context = (rows * _BYTES_FOR_A_SUM + sums.users * _BYTES_FOR_A_USER) / 1e9, community.spark.sparkContext
+    if gigabytes >= 1:
+        log.info("  Each Python worker will need about %.0f GB, outside Spark's heap", gigabytes)
+    if is_local_master(context.master) and hasattr(os, "sysconf"):
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
+        if gigabytes * context.defaultParallelism > installed:
+            log.warning(
+                "That will not fit in this machine's %.0f GB. Use fewer cores (--set spark.master=local[N]), or "
+                "--since.",
+                installed,
+            )

@@ -1,0 +1,203 @@
+"""A few hundred strangers for each user, and their features. The same rule serves training and prediction."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from commintent_spark.contacts.ranker.evidence import FAN_OUT, Evidence
+from commintent_spark.contacts.ranker.sums import FACETS
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, inverse, row_sizes
+from commintent_spark.kernels.network import jaccard_index
+from commintent_spark.kernels.sparse import row_dots, strongest, values_at
+from commintent_spark.kernels.standing import ranks_within
+from commintent_spark.kernels.top import best
+
+USERS_AT_ONCE = 128
+_BUDGETS = {
+    "neighbours.walk": 50,
+    "neighbours.recent_walk": 30,
+    "network.walk": 50,
+    "peers.address": 70,
+    "peers.met": 40,
+    "network.alike": 50,
+    "network.factors": 80,
+    "group.reach": 70,
+    "thread.reach": 40,
+    "tag.reach": 30,
+    "day.reach": 40,
+    "words.reach": 30,
+    "reacted.to_them": 30,
+    "reacted.to_you": 20,
+    "follows.them": 30,
+    "follows.you": 20,
+}
+_CROWD_BUDGETS = {
+    "meeting.sought_fresh": 25,
+    "meeting.sought_lately": 40,
+    "active.heat0": 25,
+    "active.heat1": 30,
+    "popular.degree": 10,
+}
+_CROWD_POOL = 600
+_FACTOR_POOL = 20_000
+_ABOUT_THE_USER = (
+    "active.count",
+    "active.heat1",
+    "active.last",
+    "active.first",
+    "popular.degree",
+    "meeting.seeks_lately",
+    "meeting.sought_lately",
+)
+_RANKED = ("network.factors", "network.walk", "network.alike", "peers.address", "peers.met", "neighbours.adamic_adar", "neighbours.incoming", "group.lately", "thread.lately", "day.lately", "words.cosine", "meeting.sought_lately", "active.heat1")  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Shortlists:
+    evidence: Evidence
+    users: Ints
+    extra: csr_array | None = None
+    """More pairs to describe, which change nothing for the others."""
+
+    @cached_property
+    def shortlisted(self) -> csr_array:
+        own = csr_array(
+            (np.ones(len(self.users), np.float32), self.users, np.arange(len(self.users) + 1)), shape=self._shape
+        )
+        known, is_open = self._own("known") + own, self.evidence.arrays["open"]
+        sources = {**self._spreads, **{name: self._crowd(name) for name in _CROWD_BUDGETS}}
+        parts = [
+            strongest(sources[name], budget, known, is_open).tocoo()
+            for name, budget in (_BUDGETS | _CROWD_BUDGETS).items()
+        ]
+        rows, columns = (np.concatenate([part.coords[axis] for part in parts]) for axis in (0, 1))
+        return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=self._shape)
+
+    @cached_property
+    def cells(self) -> csr_array:
+        """A stored entry for each pair that is described, in order."""
+        cells = self.shortlisted if self.extra is None else self.shortlisted + self.extra
+        cells.sort_indices()
+        return cells
+
+    @cached_property
+    def rows(self) -> Ints:
+        return np.repeat(np.arange(len(self.users)), row_sizes(self.cells))
+
+    @cached_property
+    def columns(self) -> Arrays:
+        """Each feature of each pair, named ``signal.detail``."""
+        people, candidates = self.evidence.people, self.cells.indices
+        columns = {name: values[candidates] for name, values in people.items()}
+        columns |= {
+            f"context.{name.replace('.', '_')}": people[name][self.users][self.rows] for name in _ABOUT_THE_USER
+        }
+        columns |= {
+            name: values_at(spread, self.cells) for name, spread in self._spreads.items() if not name.endswith(".reach")
+        }
+        columns |= self._graph() | self._content() | {"network.factors": self._factor_dots()}
+        values = np.stack([columns[name] for name in _RANKED], dtype=np.float32)
+        ranks = ranks_within(values, self.cells.indptr.astype(np.int64), values_at(self.shortlisted, self.cells) > 0)
+        return columns | {f"{name}_rank": rank for name, rank in zip(_RANKED, ranks, strict=True)}
+
+    def matrix(self, names: list[str]) -> Floats:
+        return np.array([self.columns[name] for name in names], np.float32).T.copy()
+
+    @cached_property
+    def _spreads(self) -> dict[str, csr_array]:
+        """Scores that reach out from the user, each in a bounded number of steps."""
+        matrices = self.evidence.matrices
+        two_steps = self._own("steps") @ matrices["steps"]
+        peers = strongest(self._own("profiles_near") @ matrices["profiles_back"], FAN_OUT)
+        peers = peers.multiply(peers).tocsr()
+        return {
+            "neighbours.walk": two_steps,
+            "neighbours.recent_walk": self._own("recent_steps") @ matrices["recent_steps"],
+            "network.walk": strongest(two_steps, FAN_OUT) @ matrices["steps"],
+            "peers.address": peers @ matrices["out_steps"],
+            "peers.met": peers @ matrices["new_ties"],
+            "network.alike": self._own("profiles_near") @ matrices["alike"],
+            "network.factors": self._best_by_factors(),
+            **{
+                f"{facet}.reach": strongest(self._own(f"{facet}_habits"), 30) @ matrices[f"{facet}_back"]
+                for facet in ("group", "thread", "tag", "day")
+            },
+            "words.reach": strongest(self._own("words"), 50) @ matrices["words_back"],
+            "reacted.to_them": self._own("signal"),
+            "reacted.to_you": self._own("signal_back"),
+            "follows.them": self._own("follow"),
+            "follows.you": self._own("follow_back"),
+        }
+
+    def _graph(self) -> Arrays:
+        degrees = self.evidence.people["popular.degree"]
+        own, shared = degrees[self.users][self.rows], self._dots("known", "known")
+        return {
+            "neighbours.count": shared,
+            "neighbours.eq8": shared * inverse(own),
+            "neighbours.jaccard": jaccard_index(shared, own, degrees[self.cells.indices]),
+            "neighbours.adamic_adar": self._dots("known_by_rarity", "known"),
+            "neighbours.incoming": self._dots("known_by_rarity", "in"),
+            "neighbours.cosine": self._dots("profiles", "profiles"),
+            "neighbours.same_targets": self._dots("out_unit", "out_unit"),
+            "neighbours.same_audience": self._dots("in_unit", "in_unit"),
+            "neighbours.via_targets": self._dots("out_unit", "in_unit"),
+        }
+
+    def _content(self) -> Arrays:
+        """``eq7`` is the paper's Eq. 7 for one facet, where only an exact match counts. The trees weigh the facets."""
+        found = {"words.cosine": self._dots("words", "words"), "follows.same": self._dots("follow", "follow")}
+        for facet in FACETS[1:]:
+            found[f"{facet}.eq7"] = self._dots(f"{facet}_mix", f"{facet}_any")
+            found[f"{facet}.alike"] = self._dots(f"{facet}_habits", f"{facet}_habits")
+            if facet != "hour":
+                found |= {
+                    f"{facet}.{name}": self._dots(f"{facet}_habits", f"{facet}_{name}") for name in ("fresh", "lately")
+                }
+        return found
+
+    def _best_by_factors(self) -> csr_array:
+        arrays = self.evidence.arrays
+        if "factor_pool" not in arrays:
+            arrays["factor_pool"] = np.sort(
+                best(
+                    self.evidence.people["popular.people_lately"] + self.evidence.people["popular.degree"] / 10,
+                    _FACTOR_POOL,
+                )
+            )
+            arrays["pool_factors"] = arrays["sought"][arrays["factor_pool"]].T.astype(float)
+        # In double precision, the size of a batch cannot change a rounding that matters.
+        return self._same_columns(arrays["factor_pool"], arrays["seekers"][self.users] @ arrays["pool_factors"])
+
+    def _factor_dots(self) -> Floats:
+        seekers, sought = (self.evidence.arrays[name] for name in ("seekers", "sought"))
+        spans = np.split(self.cells.indices, self.cells.indptr[1:-1])
+        return np.concatenate(
+            [np.einsum("ij,j->i", sought[own], seekers[user]) for user, own in zip(self.users, spans, strict=True)]
+        )
+
+    def _crowd(self, name: str) -> csr_array:
+        """The same few hundred people for everyone."""
+        arrays, values = self.evidence.arrays, self.evidence.people[name]
+        if name not in arrays:
+            arrays[name] = best(values * arrays["open"], _CROWD_POOL)
+        return self._same_columns(arrays[name], np.tile(values[arrays[name]], (len(self.users), 1)))
+
+    def _same_columns(self, columns: Ints, values: Floats) -> csr_array:
+        starts = np.arange(len(self.users) + 1, dtype=np.int32) * len(columns)
+        return csr_array(
+            (values.astype(np.float32, copy=False).ravel(), np.tile(columns.astype(np.int32), len(self.users)), starts),
+            shape=self._shape,
+        )
+
+    def _dots(self, own: str, theirs: str) -> Floats:
+        return row_dots(self._own(own), self.evidence.matrices[theirs], self.cells)
+
+    def _own(self, name: str) -> csr_array:
+        return self.evidence.matrices[name][self.users]
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.evidence.arrays["open"])

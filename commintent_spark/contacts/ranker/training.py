@@ -1,0 +1,53 @@
+"""Training lists: shortlists as they stood before some ties were made, labelled with those ties. No Spark."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from commintent_spark.contacts.ranker.evidence import Evidence
+from commintent_spark.contacts.ranker.shortlists import USERS_AT_ONCE, Shortlists
+from commintent_spark.contacts.ranker.sums import PeriodSums
+from commintent_spark.kernels.arrays import Mask, row_sizes
+from commintent_spark.kernels.sparse import strongest, values_at
+from commintent_spark.learning.fitting import Lists
+
+_HIDDEN_SHARE = 0.2
+
+
+def lists_in_time(sums: PeriodSums, period: int, suggestible: Mask, most: int, seed: int) -> tuple[list[str], Lists]:
+    """As of the end of a period, labelled from the next."""
+    later = sums.tie_totals("contact", period + 1, since=period + 1)
+    return _labelled(
+        Evidence.at(sums, period, suggestible, seed),
+        later.matrix(later.weight),
+        most,
+        np.random.default_rng([seed, period]),
+    )
+
+
+def lists_by_hiding(sums: PeriodSums, draw: int, suggestible: Mask, most: int, seed: int) -> tuple[list[str], Lists]:
+    """Without times, each message is hidden at random. A tie of one message so goes more often than a strong one."""
+    rng, ties = np.random.default_rng([seed, draw]), sums.tie_totals("contact", sums.last)
+    messages = np.ceil(ties.weight).astype(np.int64)
+    visible = ties.thinned(rng.binomial(messages, 1 - _HIDDEN_SHARE) / messages)
+    return _labelled(Evidence.at(sums, sums.last, suggestible, seed, visible), ties.matrix(ties.weight), most, rng)
+
+
+def _labelled(evidence: Evidence, ties: csr_array, most: int, rng: np.random.Generator) -> tuple[list[str], Lists]:
+    is_open = evidence.arrays["open"]
+    new = strongest(ties, ties.shape[1], evidence.matrices["known"], is_open)
+    askers = np.flatnonzero((row_sizes(new) > 0) & is_open)
+    users = np.sort(rng.choice(askers, min(most, len(askers)), replace=False))
+    parts = []
+    # With nobody to ask about, one list without an answer still gives the features' names.
+    for batch in np.array_split(users, len(users) // USERS_AT_ONCE + 1) if len(users) else [np.zeros(1, np.int64)]:
+        shortlists, answers = Shortlists(evidence, batch), new[batch] * bool(len(users))
+        names = list(shortlists.columns)
+        parts.append(
+            Lists.of(
+                shortlists.matrix(names),
+                values_at(answers, shortlists.cells) > 0,
+                row_sizes(shortlists.cells),
+                (answers > 0).sum(axis=1),
+            )
+        )
+    return names, Lists.joined(parts)

@@ -1,0 +1,128 @@
+"""Sparse rows under a budget: keeping the strongest entries, and reading chosen cells."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from commintent_spark.kernels.arrays import Floats, Ints, Mask
+from commintent_spark.kernels.compiled import compiled
+
+_Rows = tuple[Ints, Ints, Floats]
+
+
+def strongest(
+    matrix: csr_array, budget: int, without: csr_array | None = None, allowed: Mask | None = None
+) -> csr_array:
+    """The ``budget`` largest entries above 0 of each row, but none that ``without`` has or in a column not ``allowed``."""
+    without = csr_array(matrix.shape) if without is None else without
+    allowed = np.ones(matrix.shape[1], bool) if allowed is None else allowed
+    starts, columns, values = _strongest(_parts(matrix), budget, _parts(without), allowed)
+    return csr_array((values, columns, starts), shape=matrix.shape)
+
+
+def values_at(matrix: csr_array, cells: csr_array) -> Floats:
+    """The matrix at each stored entry of ``cells``, which has its shape."""
+    return _values_at(_parts(matrix), _parts(cells), matrix.shape[1])
+
+
+def row_dots(left: csr_array, right: csr_array, cells: csr_array) -> Floats:
+    """``left @ right.T`` at each stored entry of ``cells``. The indices of ``right`` must be sorted."""
+    return _row_dots(_parts(left), _parts(right), _parts(cells), left.shape[1])
+
+
+def _parts(matrix: csr_array) -> _Rows:
+    """In the one set of types that is compiled."""
+    return (
+        matrix.indptr.astype(np.int32, copy=False),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data.astype(np.float32, copy=False),
+    )
+
+
+@compiled
+def _strongest(matrix: _Rows, budget: int, without: _Rows, allowed: Mask) -> _Rows:
+    starts, columns, values = matrix
+    size = min(len(values), budget * (len(starts) - 1))
+    kept_starts, kept_columns, kept_values = (
+        np.zeros(len(starts), np.int32),
+        np.empty(size, np.int32),
+        np.empty(size, np.float32),
+    )
+    is_open, heap, end = allowed.copy(), np.empty(budget, np.int64), 0
+    for row in range(len(starts) - 1):
+        barred = without[1][without[0][row] : without[0][row + 1]]
+        for column in barred:
+            is_open[column] = False
+        # The bits of a positive float sort as it does. Beside them, the column breaks ties towards the lower.
+        count = 0
+        for entry in range(starts[row], starts[row + 1]):
+            if values[entry] > 0 and is_open[columns[entry]]:
+                key = (np.int64(np.float32(values[entry]).view(np.int32)) << 32) + (2**31 - 1 - columns[entry])
+                count = _offer(heap, count, key)
+        for key in heap[:count]:
+            kept_columns[end], kept_values[end] = 2**31 - 1 - (key & 2**32 - 1), np.int32(key >> 32).view(np.float32)
+            end += 1
+        kept_starts[row + 1] = end
+        for column in barred:
+            is_open[column] = allowed[column]
+    return kept_starts, kept_columns[:end], kept_values[:end]
+
+
+@compiled
+def _offer(heap: Ints, count: int, key: int) -> int:
+    """Put a key in a heap that keeps the largest, with the smallest on top. Returns its new size."""
+    if count < len(heap):
+        place = count
+        while place and heap[(place - 1) // 2] > key:
+            heap[place], place = heap[(place - 1) // 2], (place - 1) // 2
+        heap[place] = key
+        return count + 1
+    if key > heap[0]:
+        place = 0
+        while 2 * place + 1 < count:
+            child = 2 * place + 1
+            if child + 1 < count and heap[child + 1] < heap[child]:
+                child += 1
+            if heap[child] >= key:
+                break
+            heap[place], place = heap[child], child
+        heap[place] = key
+    return count
+
+
+@compiled
+def _values_at(matrix: _Rows, cells: _Rows, width: int) -> Floats:
+    starts, columns, values = matrix
+    found, dense = np.empty(len(cells[1]), np.float32), np.zeros(width, np.float32)
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            dense[columns[entry]] = values[entry]
+        for cell in range(cells[0][row], cells[0][row + 1]):
+            found[cell] = dense[cells[1][cell]]
+        for entry in range(starts[row], starts[row + 1]):
+            dense[columns[entry]] = 0
+    return found
+
+
+@compiled
+def _row_dots(left: _Rows, right: _Rows, cells: _Rows, width: int) -> Floats:
+    """A much longer right row is searched rather than walked, so a hub on every list costs little."""
+    found, dense = np.empty(len(cells[1]), np.float32), np.zeros(width, np.float32)
+    for row in range(len(left[0]) - 1):
+        own, weights = left[1][left[0][row] : left[0][row + 1]], left[2][left[0][row] : left[0][row + 1]]
+        for entry in range(len(own)):
+            dense[own[entry]] = weights[entry]
+        for cell in range(cells[0][row], cells[0][row + 1]):
+            first, end = right[0][cells[1][cell]], right[0][cells[1][cell] + 1]
+            total = np.float32(0)
+            if end - first <= 40 * len(own):
+                for entry in range(np.uint32(first), np.uint32(end)):
+                    total += dense[np.uint32(right[1][entry])] * right[2][entry]
+            else:
+                for entry in range(len(own)):
+                    place = first + np.searchsorted(right[1][first:end], own[entry])
+                    if place < end and right[1][place] == own[entry]:
+                        total += weights[entry] * right[2][place]
+            found[cell] = total
+        for column in own:
+            dense[column] = 0
+    return found

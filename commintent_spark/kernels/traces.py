@@ -1,0 +1,42 @@
+"""A few numbers that stand for any series of events.
+
+A *trace* is a row: the events' count, the first and last time, and a *heat* for each of some half-lives. A heat is
+log2 of the sum of 2 ** (time / half-life). Less now / half-life, that is log2 of the decayed count, so it needs no
+upkeep as time passes, and events may come in any order. Times are in seconds.
+"""
+
+import numpy as np
+
+from commintent_spark.kernels.arrays import Floats, Ints
+from commintent_spark.kernels.compiled import compiled
+
+COUNT, FIRST, LAST, HEATS = range(4)
+NEVER = -1e15
+"""The time of an event that has none, or that never happened. Ages from it are finite but past all others."""
+
+
+def blank_trace(half_lives: Floats) -> Floats:
+    return np.array([0, -NEVER, NEVER, *np.full(len(half_lives), NEVER)])
+
+
+def has_happened(age: Floats) -> np.ndarray:
+    return age < -NEVER / 2
+
+
+def log_counts(traces: Floats, now: float, half_lives: Floats) -> Floats:
+    """log2 of the decayed counts, a column for each half-life."""
+    return traces[:, HEATS:] - now / half_lives
+
+
+@compiled
+def note(traces: Floats, rows: Ints, seconds: Floats, weights: Floats, half_lives: Floats) -> None:
+    """Add an event to each of ``rows``. One that weighs nothing is skipped, and one without a time only counted."""
+    for event in range(len(rows)):
+        row, time, weight = rows[event], seconds[event], weights[event]
+        traces[row, COUNT] += weight
+        if weight > 0 and time > NEVER:
+            traces[row, FIRST] = min(traces[row, FIRST], time)
+            traces[row, LAST] = max(traces[row, LAST], time)
+            for place in range(len(half_lives)):
+                old, new = traces[row, HEATS + place], time / half_lives[place]
+                traces[row, HEATS + place] = max(old, new) + np.log2(1 + np.exp2(max(-abs(old - new), -60)))

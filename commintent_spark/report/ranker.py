@@ -1,0 +1,76 @@
+"""The report's blocks on a ranker: what it chose, what it leans on, and how widely its lists are spread."""
+
+from commintent_spark.evaluation import NOT_BASELINES
+from commintent_spark.findings import Findings
+from commintent_spark.report import charts
+from commintent_spark.report.blocks import Block, Section
+
+_SIGNALS = {
+    "active": "their activity",
+    "called_in_group": "addressed in the group",
+    "called_in_thread": "addressed in the thread",
+    "called_with": "addressed with the words",
+    "context": "the author's situation",
+    "day": "active on the same days",
+    "follows": "follows",
+    "group": "posting in the group",
+    "habit": "the author's habits",
+    "heard": "they addressed the author",
+    "hour": "hours of the day",
+    "interests": "shared interests",
+    "meeting": "making new ties",
+    "name": "their name in the text",
+    "neighbours": "shared contacts",
+    "network": "the wider network",
+    "peers": "similar people's ties",
+    "popular": "their popularity",
+    "reacted": "reactions and reposts",
+    "spoke": "last to speak",
+    "tag": "shared tags",
+    "thread": "posting in the thread",
+    "topic": "the draft's topics",
+    "words": "similar words",
+    "writes": "they write the words",
+}
+
+
+def add_blocks(result: Section, found: Findings, task: str) -> None:
+    """``task`` is ``contact`` or ``mention``."""
+    if notes := found.facts.get(f"{task}_ranker"):
+        text = f"For this test the ranker {_choice(notes)}: {notes['why']}."
+        if notes["shortlist_recall"] is not None:
+            text += f" In that check, {notes['shortlist_recall']:.0%} of the right people were on a shortlist; the rest could not be ranked."
+        signals = found.tables[f"{task}_signals"]
+        chart = charts.bars(
+            "Which signals matter",
+            signals.replace({"signal": _SIGNALS}),
+            "signal",
+            "share of the trees' gain",
+            values=["share"],
+            percent=True,
+        )
+        result.blocks.append(
+            Block("Inside the ranker", text, [chart] if notes["used"] == "trees" else [], sources=[f"{task}_signals"])
+        )
+    if final := found.facts.get("used", {}).get(f"{task}_ranker"):
+        result.headlines.append(f"On the whole archive, the ranker {_choice(final)}.")
+    if (spread := found.tables.get(f"{task}_spread")) is not None:
+        spread = spread.sort_values("people", ascending=False)
+        drawn = [
+            charts.bars("People who appear in a top 10", spread, "method", "people", NOT_BASELINES, ["people"]),
+            charts.bars(
+                "Places taken by the ten favourites",
+                spread,
+                "method",
+                "share of places",
+                NOT_BASELINES,
+                ["top_ten_share"],
+                percent=True,
+            ),
+        ]
+        text = "A method that names the same few people in every list can be accurate, but it loads them all the more."
+        result.blocks.append(Block("How widely the lists are spread", text, drawn, sources=[f"{task}_spread"]))
+
+
+def _choice(notes: dict) -> str:
+    return "uses learned trees" if notes["used"] == "trees" else f"goes by one signal, {notes['used']}"
