@@ -78,7 +78,7 @@ def accuracy(cases: pd.DataFrame, metrics: Sequence[str], within: str = "subset"
 
 
 def spread(lists: pd.DataFrame) -> pd.DataFrame:
-    """For each ``method``, how many ``people`` its ``listed`` hold, and the share of places that its favourite ten take."""
+    """How many people each ``method`` has ``listed``, and the share of places that its favourite ten take."""
     places = {method: own.explode().value_counts() for method, own in lists.groupby("method").listed}
     rows = [(method, len(counts), counts.head(10).sum() / max(counts.sum(), 1)) for method, counts in places.items()]
     return pd.DataFrame(rows, columns=["method", "people", "top_ten_share"])

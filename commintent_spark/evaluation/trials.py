@@ -102,7 +102,7 @@ class Trial:
         return found.sort_by([("variant", "ascending"), ("user", "ascending")]).combine_chunks()
 
     def cases(self, lists: pa.Table, truth: pd.DataFrame | None = None) -> pd.DataFrame:
-        """``method, user, posts, neighbours``, the ten ``listed`` and every metric, for each list whose user is in ``truth``."""
+        """``method, user, posts, neighbours``, ten ``listed`` and every metric, for the users in ``truth``."""
         truth, size = self.truth if truth is None else truth, len(self.community.ids)
         users = lists["user"].to_numpy()
         listed = lists["listed"].chunk(0).flatten().to_numpy().reshape(len(users), -1)

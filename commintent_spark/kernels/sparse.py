@@ -12,7 +12,7 @@ _Rows = tuple[Ints, Ints, Floats]
 def strongest(
     matrix: csr_array, budget: int, without: csr_array | None = None, allowed: Mask | None = None
 ) -> csr_array:
-    """The ``budget`` largest entries above 0 of each row, but none that ``without`` has or in a column not ``allowed``."""
+    """The ``budget`` largest entries above 0 of each row, in ``allowed`` columns and not in ``without``."""
     without = csr_array(matrix.shape) if without is None else without
     allowed = np.ones(matrix.shape[1], bool) if allowed is None else allowed
     starts, columns, values = _strongest(_parts(matrix), budget, _parts(without), allowed)
@@ -27,6 +27,18 @@ def values_at(matrix: csr_array, cells: csr_array) -> Floats:
 def row_dots(left: csr_array, right: csr_array, cells: csr_array) -> Floats:
     """``left @ right.T`` at each stored entry of ``cells``. The indices of ``right`` must be sorted."""
     return _row_dots(_parts(left), _parts(right), _parts(cells), left.shape[1])
+
+
+@compiled
+def dense_dots(left: Floats, right: Floats, rows: Ints, columns: Ints) -> Floats:
+    """``left @ right.T`` at these cells."""
+    found = np.empty(len(rows), np.float32)
+    for cell in range(len(rows)):
+        first, second, total = left[rows[cell]], right[columns[cell]], np.float32(0)
+        for place in range(len(first)):
+            total += first[place] * second[place]
+        found[cell] = total
+    return found
 
 
 def _parts(matrix: csr_array) -> _Rows:

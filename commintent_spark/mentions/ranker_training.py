@@ -23,7 +23,18 @@ from commintent_spark.settings import Settings
 from commintent_spark.storage import read_parquet
 from commintent_spark.tasks import run_alone, threads_of_a_lone_task
 
-_TREES = {"objective": "lambdarank", "lambdarank_truncation_level": 12, "num_iterations": 240, "learning_rate": 0.07, "num_leaves": 31, "max_depth": 7, "min_data_in_leaf": 50, "feature_fraction": 0.4, "lambda_l2": 5, "min_sum_hessian_in_leaf": 1}  # fmt: skip
+_TREES = {
+    "objective": "lambdarank",
+    "lambdarank_truncation_level": 12,
+    "num_iterations": 240,
+    "learning_rate": 0.07,
+    "num_leaves": 31,
+    "max_depth": 7,
+    "min_data_in_leaf": 50,
+    "feature_fraction": 0.4,
+    "lambda_l2": 5,
+    "min_sum_hessian_in_leaf": 1,
+}
 _CHECKED_SHARE = 0.2
 _LISTS = pa.schema(
     {"micros": pa.int64(), "key": pa.int64(), "relevant": pa.int64(), "labels": pa.binary(), "rows": pa.binary()}

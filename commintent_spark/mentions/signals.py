@@ -37,9 +37,21 @@ _TRACES = {
     "popular": ("people", "addressed"),
 }
 _RANKED = (
-    "thread.last", "thread.first", "called_in_thread.last", "group.last", "called_in_group.last", "habit.last", "habit.heat2",
-    "heard.last", "active.last", "writes.share", "writes.this_hour", "writes.these_days", "called_with.share", "called_with.these_days",
-)  # fmt: skip
+    "thread.last",
+    "thread.first",
+    "called_in_thread.last",
+    "group.last",
+    "called_in_group.last",
+    "habit.last",
+    "habit.heat2",
+    "heard.last",
+    "active.last",
+    "writes.share",
+    "writes.this_hour",
+    "writes.these_days",
+    "called_with.share",
+    "called_with.these_days",
+)
 _LEAST_HEAT = -40
 
 
@@ -73,7 +85,7 @@ class Signals:
     def columns(self) -> Arrays:
         """Each feature, named ``signal.detail``. Times count up to 0 at the draft, so that more is always more."""
         own, now = self.shortlist, self.everyone.now
-        columns = {}
+        columns: Arrays = {}
         for signal, (table, trace) in _TRACES.items():
             traces = own.traces(table, trace)
             columns |= {f"{signal}.count": traces[:, COUNT], f"{signal}.last": traces[:, LAST] - now}
@@ -91,7 +103,8 @@ class Signals:
 
     def _conversation(self, columns: Arrays) -> Arrays:
         """How v's last post in the thread or group stands to the author's, and to whom it spoke."""
-        own, now, found = self.shortlist, self.everyone.now, {}
+        own, now = self.shortlist, self.everyone.now
+        found: Arrays = {}
         for signal, table in (("thread", "threads"), ("group", "groups")):
             last = columns[f"{signal}.last"]
             found |= {
@@ -110,7 +123,8 @@ class Signals:
         }
 
     def _words(self) -> Arrays:
-        candidates, found = self.shortlist.candidates, {}
+        candidates = self.shortlist.candidates
+        found: Arrays = {}
         for signal, (people, measures) in self._likenesses.items():
             places = np.searchsorted(people, candidates)
             padded = np.vstack([measures, np.zeros(len(MEASURES))])
@@ -169,7 +183,7 @@ class Signals:
         """Each term of the draft that is part of a name, shared out among the eligible who bear it."""
         shares = np.zeros(len(self.everyone.candidates))
         for places in (self._place_of[bearers] for bearers in self.everyone.draft.hinted):
-            shares[places[places >= 0]] += 1 / max(np.count_nonzero(places >= 0), 1)
+            shares[places[places >= 0]] += 1 / (np.count_nonzero(places >= 0) or 1)
         return shares
 
     @cached_property

@@ -39,7 +39,7 @@ def add_blocks(result: Section, found: Findings, task: str) -> None:
     if notes := found.facts.get(f"{task}_ranker"):
         text = f"For this test the ranker {_choice(notes)}: {notes['why']}."
         if notes["shortlist_recall"] is not None:
-            text += f" In that check, {notes['shortlist_recall']:.0%} of the right people were on a shortlist; the rest could not be ranked."
+            text += f" In that check, the shortlists held {notes['shortlist_recall']:.0%} of the right people."
         signals = found.tables[f"{task}_signals"]
         chart = charts.bars(
             "Which signals matter",

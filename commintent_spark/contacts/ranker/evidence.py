@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, csr_matrix, eye_array, vstack
 from threadpoolctl import threadpool_limits
 
 from commintent_spark.contacts.ranker.sums import FACETS, PeriodSums, Totals
@@ -18,7 +18,7 @@ FAN_OUT = 100
 _NEVER = 1e4
 _WORDS_OF_A_USER = 150
 _USERS_AT_ONCE = 2_000
-_FACTORS, _FACTOR_ROUNDS = 128, 6
+_FACTORS, _FACTOR_ROUNDS = 128, 8
 
 
 @dataclass
@@ -85,6 +85,8 @@ class Evidence:
             "popular.in_degree": np.bincount(ties.columns, minlength=size),
             "popular.people_lately": np.bincount(ties.columns, 0.5**ties.last_age, size),
             "popular.followers": followers,
+            "popular.once_only": np.bincount(ties.columns, ties.weight <= 1, size)
+            / (np.bincount(ties.columns, minlength=size) + 2),
             "active.out_degree": np.bincount(ties.rows, minlength=size),
             "popular.per_post": self.people["popular.heat2"] / (self.people["active.heat2"] + 3),
             "meeting.per_post": self.people["meeting.sought_ever"] / (self.people["active.heat2"] + 3),
@@ -118,19 +120,23 @@ class Evidence:
         }
 
     def _add_factors(self, ties: Totals, seed: int) -> None:
-        """Implicit-feedback ALS, in which being addressed counts for less than addressing."""
-        from implicit.cpu.als import AlternatingLeastSquares
-        from scipy.sparse import csr_matrix
+        """Implicit-feedback ALS, in which being addressed counts for less than addressing.
 
-        liking = ties.matrix(np.log1p(ties.heats[2]) + 0.3)
+        Everyone also likes themselves, which draws a person's two vectors together.
+        """
+        from implicit.cpu.als import AlternatingLeastSquares
+
+        liking = ties.matrix(np.log1p(ties.heats[2]) + 0.1)
         rank = int(np.clip(np.count_nonzero(row_sizes(self.matrices["known"])) // 32 // 8 * 8, 8, _FACTORS))
         with threadpool_limits(1), warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)
-            confidence = csr_matrix(liking + 0.5 * liking.T)
-            confidence.data = 1 + 20 * confidence.data
-            als = AlternatingLeastSquares(rank, 60, iterations=_FACTOR_ROUNDS, num_threads=1, random_state=seed)
+            confidence = csr_matrix(liking + 0.3 * liking.T + 3 * eye_array(ties.shape[0]), dtype=np.float32)
+            confidence.data = 1 + 5 * confidence.data
+            als = AlternatingLeastSquares(rank, 38, iterations=_FACTOR_ROUNDS, num_threads=1, random_state=seed)
             als.fit(confidence, show_progress=False)
         self.arrays |= {"seekers": als.user_factors, "sought": als.item_factors}
+        for name in ("seekers", "sought"):
+            self.arrays[f"{name}_length"] = np.linalg.norm(self.arrays[name], axis=1)
 
     def _add_facet(self, facet: str, totals: Totals) -> None:
         counts = totals.matrix(totals.weight)
@@ -146,7 +152,7 @@ class Evidence:
         users = np.bincount(counts.indices, minlength=counts.shape[1])
         counts.data = np.sqrt(counts.data)
         weights = _scale_columns(
-            counts, (users > 1) * (inverse_frequency(users, np.count_nonzero(row_sizes(counts))) - 1)
+            counts, (users > 1) * (inverse_frequency(users, int(np.count_nonzero(row_sizes(counts)))) - 1)
         )
         profiles = unit_rows(strongest(weights, _WORDS_OF_A_USER))
         liveliness = np.log1p(self.people["active.heat1"]) + 0.1
@@ -177,7 +183,5 @@ def _scale_columns(matrix: csr_array, factors: Floats) -> csr_array:
 
 def _nearest(left: csr_array, right: csr_array) -> csr_array:
     """The strongest entries of a product that would not fit whole."""
-    from scipy.sparse import vstack
-
     blocks = (left[first : first + _USERS_AT_ONCE] @ right for first in range(0, left.shape[0], _USERS_AT_ONCE))
     return vstack([strongest(block, FAN_OUT) for block in blocks], format="csr")

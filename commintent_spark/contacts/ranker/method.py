@@ -37,7 +37,17 @@ RULES = {
     "network.walk": "a walk along contacts",
     "peers.address": "whom similar people address",
 }
-_TREES = {"objective": "rank_xendcg", "num_iterations": 210, "learning_rate": 0.05, "num_leaves": 15, "max_depth": 5, "min_data_in_leaf": 100, "feature_fraction": 0.3, "lambda_l2": 20, "min_sum_hessian_in_leaf": 1}  # fmt: skip
+_TREES = {
+    "objective": "rank_xendcg",
+    "num_iterations": 210,
+    "learning_rate": 0.05,
+    "num_leaves": 15,
+    "max_depth": 5,
+    "min_data_in_leaf": 100,
+    "feature_fraction": 0.3,
+    "lambda_l2": 20,
+    "min_sum_hessian_in_leaf": 1,
+}
 _DRAWS = 2
 _FEWEST_DATED = 0.1
 _BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000

@@ -8,7 +8,7 @@ from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Arrays
 
 # A signal's phrases, each with the feature that must be above a floor for it to hold. The first that holds is used.
-_WHERE_ABOVE = {
+_WHERE_ABOVE: dict[str, list[tuple[str, float, str]]] = {
     "network": [("network.walk", 0, "linked to you through other people")],
     "peers": [("peers.address", 0, "people with contacts like yours talk to them")],
     "meeting": [("meeting.sought_lately", 1, "other people have started talking to them")],

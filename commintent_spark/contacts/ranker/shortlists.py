@@ -10,7 +10,7 @@ from commintent_spark.contacts.ranker.evidence import FAN_OUT, Evidence
 from commintent_spark.contacts.ranker.sums import FACETS
 from commintent_spark.kernels.arrays import Arrays, Floats, Ints, inverse, row_sizes
 from commintent_spark.kernels.network import jaccard_index
-from commintent_spark.kernels.sparse import row_dots, strongest, values_at
+from commintent_spark.kernels.sparse import dense_dots, row_dots, strongest, values_at
 from commintent_spark.kernels.standing import ranks_within
 from commintent_spark.kernels.top import best
 
@@ -22,7 +22,7 @@ _BUDGETS = {
     "peers.address": 70,
     "peers.met": 40,
     "network.alike": 50,
-    "network.factors": 80,
+    "network.factors": 110,
     "group.reach": 70,
     "thread.reach": 40,
     "tag.reach": 30,
@@ -51,7 +51,21 @@ _ABOUT_THE_USER = (
     "meeting.seeks_lately",
     "meeting.sought_lately",
 )
-_RANKED = ("network.factors", "network.walk", "network.alike", "peers.address", "peers.met", "neighbours.adamic_adar", "neighbours.incoming", "group.lately", "thread.lately", "day.lately", "words.cosine", "meeting.sought_lately", "active.heat1")  # fmt: skip
+_RANKED = (
+    "network.factors",
+    "network.walk",
+    "network.alike",
+    "peers.address",
+    "peers.met",
+    "neighbours.adamic_adar",
+    "neighbours.incoming",
+    "group.lately",
+    "thread.lately",
+    "day.lately",
+    "words.cosine",
+    "meeting.sought_lately",
+    "active.heat1",
+)
 
 
 @dataclass(frozen=True)
@@ -97,7 +111,7 @@ class Shortlists:
         columns |= {
             name: values_at(spread, self.cells) for name, spread in self._spreads.items() if not name.endswith(".reach")
         }
-        columns |= self._graph() | self._content() | {"network.factors": self._factor_dots()}
+        columns |= self._graph() | self._content() | self._factors()
         values = np.stack([columns[name] for name in _RANKED], dtype=np.float32)
         ranks = ranks_within(values, self.cells.indptr.astype(np.int64), values_at(self.shortlisted, self.cells) > 0)
         return columns | {f"{name}_rank": rank for name, rank in zip(_RANKED, ranks, strict=True)}
@@ -171,12 +185,22 @@ class Shortlists:
         # In double precision, the size of a batch cannot change a rounding that matters.
         return self._same_columns(arrays["factor_pool"], arrays["seekers"][self.users] @ arrays["pool_factors"])
 
-    def _factor_dots(self) -> Floats:
-        seekers, sought = (self.evidence.arrays[name] for name in ("seekers", "sought"))
-        spans = np.split(self.cells.indices, self.cells.indptr[1:-1])
-        return np.concatenate(
-            [np.einsum("ij,j->i", sought[own], seekers[user]) for user, own in zip(self.users, spans, strict=True)]
-        )
+    def _factors(self) -> Arrays:
+        arrays, candidates, users = self.evidence.arrays, self.cells.indices, self.users[self.rows]
+        found = {}
+        for name, own, theirs in (
+            ("factors", "seekers", "sought"),
+            ("factors_back", "sought", "seekers"),
+            ("seek_alike", "seekers", "seekers"),
+            ("sought_alike", "sought", "sought"),
+        ):
+            dots = dense_dots(arrays[own], arrays[theirs], users, candidates)
+            found[f"network.{name}_cosine"] = dots * inverse(
+                arrays[f"{own}_length"][users] * arrays[f"{theirs}_length"][candidates]
+            )
+            if own != theirs:
+                found[f"network.{name}"] = dots
+        return found
 
     def _crowd(self, name: str) -> csr_array:
         """The same few hundred people for everyone."""
