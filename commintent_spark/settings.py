@@ -201,7 +201,7 @@ class MentionSettings(Section):
 class RankerSettings(Section):
     """The samples that the rankers learn from. Larger ones take longer, and gain little."""
 
-    training_users: int = Field(default=4_000, ge=1, le=100_000)
+    training_users: int = Field(default=5_000, ge=1, le=100_000)
     """For contacts: shortlists, shared among the cut-offs."""
     training_drafts: int = Field(default=15_000, ge=1, le=50_000)
     """For mentions: how many of the latest posts with a mention."""

@@ -16,16 +16,17 @@ from commintent_spark.mentions.history import HALF_LIVES
 
 # Each source: a table, its trace, the column that orders it, and how many people it brings.
 _SOURCES = (
-    ("threads", "posted", LAST, 25),
+    ("threads", "posted", LAST, 30),
     ("threads", "addressed", LAST, 10),
     ("groups", "posted", LAST, 20),
     ("groups", "addressed", LAST, 8),
-    ("groups", "addressed", HEATS + 1, 15),
+    ("groups", "addressed", HEATS + 1, 25),
+    ("groups", "posted", HEATS + 2, 15),
     ("pairs", "addressed", LAST, 15),
-    ("pairs", "addressed", HEATS + 2, 25),
+    ("pairs", "addressed", HEATS + 2, 35),
     ("pairs", "heard", LAST, 15),
 )
-_TRENDING, _BY_WORDS, _BY_NAME = 8, 12, 20
+_TRENDING, _BY_WORDS, _BY_NAME = 12, 20, 20
 _TRACES = {
     "thread": ("threads", "posted"),
     "called_in_thread": ("threads", "addressed"),

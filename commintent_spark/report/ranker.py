@@ -28,6 +28,7 @@ _SIGNALS = {
     "spoke": "last to speak",
     "tag": "shared tags",
     "thread": "posting in the thread",
+    "together": "mentioned together",
     "topic": "the draft's topics",
     "words": "similar words",
     "writes": "they write the words",

@@ -16,7 +16,7 @@ from commintent_spark.text.terms import inverse_frequency
 FAN_OUT = 100
 """How many entries of a row a walk follows, so that a hub costs no more than anyone else."""
 _NEVER = 1e4
-_WORDS_OF_A_USER = 150
+_WORDS_OF_A_USER = 300
 _USERS_AT_ONCE = 2_000
 _FACTORS, _FACTOR_ROUNDS = 128, 8
 
@@ -146,6 +146,10 @@ class Evidence:
             crowd = np.bincount(totals.columns, heat, totals.shape[1]) + 1
             self.matrices[f"{facet}_{name}"] = totals.matrix(heat / crowd[totals.columns])
         self.matrices[f"{facet}_habits"] = _shares(totals.matrix(np.sqrt(totals.heats[1] + 1e-2 * totals.heats[2])))
+        rarity = np.log(
+            (1 + np.count_nonzero(row_sizes(counts))) / np.bincount(totals.columns, minlength=totals.shape[1])
+        )
+        self.matrices[f"{facet}_unit"] = unit_rows(_scale_columns(totals.matrix(np.log1p(totals.heats[2])), rarity))
         self.matrices[f"{facet}_back"] = strongest(self.matrices[f"{facet}_lately"].T.tocsr(), 2 * FAN_OUT)
 
     def _add_words(self, counts: csr_array) -> None:
@@ -155,6 +159,8 @@ class Evidence:
             counts, (users > 1) * (inverse_frequency(users, int(np.count_nonzero(row_sizes(counts)))) - 1)
         )
         profiles = unit_rows(strongest(weights, _WORDS_OF_A_USER))
+        self.matrices["keywords"] = unit_rows(strongest(weights.power(2), _WORDS_OF_A_USER // 8))
+        self.matrices["keywords_back"] = strongest(self.matrices["keywords"].T.tocsr(), FAN_OUT // 2)
         liveliness = np.log1p(self.people["active.heat1"]) + 0.1
         self.matrices |= {
             "words": profiles,

@@ -48,7 +48,7 @@ _TREES = {
     "lambda_l2": 20,
     "min_sum_hessian_in_leaf": 1,
 }
-_DRAWS = 2
+_DRAWS = 3
 _FEWEST_DATED = 0.1
 _BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000
 

@@ -16,11 +16,12 @@ from commintent_spark.graph.contacts import addresses, is_contact
 from commintent_spark.readers.values import micros
 from commintent_spark.text.terms import Tokenizer
 
-_CUT_SHARES = (0.4, 0.52, 0.64, 0.76, 0.88)
+_CUT_SHARES = (0.37, 0.46, 0.55, 0.64, 0.73, 0.82, 0.91)
 _HALF_LIFE_SHARES = (1 / 30, 1 / 4, 2)
 """Of the time that the last fifth of the events span, so that they suit a month's archive and a decade's."""
 _TIMES_SAMPLED = 20_000
-_POSTS_READ = 30
+_POSTS_READ = 80
+_MOST_NAMED_TOGETHER = 30
 _CHARACTERS_READ, _WORDS_OF_A_POST = 1_000, 40
 _WORD_ROWS = pa.schema({"user": pa.int32(), "period": pa.int32(), "words": pa.list_(pa.int32())})
 
@@ -126,11 +127,19 @@ def _uses(community: Community) -> DataFrame:
     }
     lists = ", ".join(
         f"transform(array_compact({keys[name]}), each -> struct({number} AS facet, xxhash64(each) AS key))"
-        for number, name in enumerate(FACETS)
+        for number, name in enumerate(FACETS[:-1])
     )
-    return community.data.events.selectExpr(
+    own = community.data.events.selectExpr(
         "coalesce(author, src) AS user", "created_at", "coalesce(weight, 1D) AS weight", f"inline(concat({lists}))"
     )
+    together = community.data.posts.where(f"size(mentions) BETWEEN 2 AND {_MOST_NAMED_TOGETHER}").selectExpr(
+        "explode(mentions) AS user",
+        "created_at",
+        "1D AS weight",
+        f"{FACETS.index('together')} AS facet",
+        "xxhash64(post_id) AS key",
+    )
+    return own.unionByName(together)
 
 
 def _latest_posts(community: Community, clock: _Clock) -> DataFrame:

@@ -9,11 +9,12 @@ from commintent_spark.kernels.arrays import Arrays
 
 # A signal's phrases, each with the feature that must be above a floor for it to hold. The first that holds is used.
 _WHERE_ABOVE: dict[str, list[tuple[str, float, str]]] = {
-    "network": [("network.walk", 0, "linked to you through other people")],
+    "far": [("network.walk", 0, "linked to you through other people")],
     "peers": [("peers.address", 0, "people with contacts like yours talk to them")],
     "meeting": [("meeting.sought_lately", 1, "other people have started talking to them")],
     "thread": [("thread.eq7", 0, "you have posted in the same thread")],
     "day": [("day.eq7", 0, "you have been active on the same days")],
+    "together": [("together.eq7", 0, "you have been mentioned in the same post")],
     "hour": [("hour.eq7", 0.7, "you are active at similar hours")],
     "words": [("words.cosine", 0.05, "you write about similar things")],
     "reacted": [
@@ -37,6 +38,10 @@ class Phrases:
     features: Arrays
 
     def __call__(self, signal: str) -> list[str]:
+        if signal == "meeting" and not self.snapshot.is_dated:
+            return self("popular")
+        if signal == "network":
+            return [near or far for near, far in zip(self("neighbours"), self("far"), strict=True)]
         if signal in _OF_THE_PAIR:
             return _OF_THE_PAIR[signal](self.snapshot, self.pairs)
         if signal in _OF_THE_CANDIDATE:

@@ -27,7 +27,9 @@ _BUDGETS = {
     "thread.reach": 40,
     "tag.reach": 30,
     "day.reach": 40,
-    "words.reach": 30,
+    "words.reach": 20,
+    "words.keywords": 20,
+    "together.reach": 30,
     "reacted.to_them": 30,
     "reacted.to_you": 20,
     "follows.them": 30,
@@ -63,6 +65,10 @@ _RANKED = (
     "thread.lately",
     "day.lately",
     "words.cosine",
+    "words.keywords",
+    "words.peers",
+    "tag.cosine",
+    "together.cosine",
     "meeting.sought_lately",
     "active.heat1",
 )
@@ -136,9 +142,13 @@ class Shortlists:
             "network.factors": self._best_by_factors(),
             **{
                 f"{facet}.reach": strongest(self._own(f"{facet}_habits"), 30) @ matrices[f"{facet}_back"]
-                for facet in ("group", "thread", "tag", "day")
+                for facet in ("group", "thread", "tag", "day", "together")
             },
             "words.reach": strongest(self._own("words"), 50) @ matrices["words_back"],
+            "words.peers": strongest(self._own("keywords") @ matrices["keywords_back"], 20) @ matrices["out_steps"],
+            "words.keywords": self._own("keywords") @ matrices["keywords_back"],
+            "together.peers": strongest(self._own("together_unit") @ matrices["together_back"], 30)
+            @ matrices["out_steps"],
             "reacted.to_them": self._own("signal"),
             "reacted.to_you": self._own("signal_back"),
             "follows.them": self._own("follow"),
@@ -166,6 +176,7 @@ class Shortlists:
         for facet in FACETS[1:]:
             found[f"{facet}.eq7"] = self._dots(f"{facet}_mix", f"{facet}_any")
             found[f"{facet}.alike"] = self._dots(f"{facet}_habits", f"{facet}_habits")
+            found[f"{facet}.cosine"] = self._dots(f"{facet}_unit", f"{facet}_unit")
             if facet != "hour":
                 found |= {
                     f"{facet}.{name}": self._dots(f"{facet}_habits", f"{facet}_{name}") for name in ("fresh", "lately")
@@ -187,7 +198,7 @@ class Shortlists:
 
     def _factors(self) -> Arrays:
         arrays, candidates, users = self.evidence.arrays, self.cells.indices, self.users[self.rows]
-        found = {}
+        found: Arrays = {}
         for name, own, theirs in (
             ("factors", "seekers", "sought"),
             ("factors_back", "sought", "seekers"),

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from commintent_spark.kernels.arrays import Floats, Ints
 from commintent_spark.storage import Location, read_parquet
 
-FACETS = ("sent", "group", "thread", "tag", "hour", "day")
+FACETS = ("sent", "group", "thread", "tag", "hour", "day", "together")
 WORDS = 2**18
 _AMOUNTS = ("weight", "heat0", "heat1", "heat2")
 
@@ -62,13 +62,13 @@ class PeriodSums:
         return self._totals(self.uses, "user", "key", pc.field("facet") == FACETS.index(facet), through)
 
     def word_counts(self, through: int) -> csr_array:
-        """In how many of each user's latest posts each word occurs. Each period counts half as much as the next."""
+        """In how many of each user's latest posts each word occurs. Each period counts a quarter less than the next."""
         counts = csr_array((self.users, WORDS), dtype=np.float32)
         for period in range(through + 1) if self.words else ():
             posts = read_parquet(self.words, rows=pc.field("period") == period)  # type: ignore[arg-type]
             words = pc.list_flatten(posts["words"]).to_numpy()
             users = np.repeat(posts["user"].to_numpy(), pc.list_value_length(posts["words"]).to_numpy())
-            counts = counts * np.float32(0.5) + csr_array(
+            counts = counts * np.float32(0.75) + csr_array(
                 (np.ones(len(words), np.float32), (users, words)), shape=counts.shape
             )
         return counts

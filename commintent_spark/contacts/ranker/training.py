@@ -10,12 +10,13 @@ from commintent_spark.kernels.arrays import Mask, row_sizes
 from commintent_spark.kernels.sparse import strongest, values_at
 from commintent_spark.learning.fitting import Lists
 
+_PERIODS_AHEAD = 2
 _HIDDEN_SHARE = 0.2
 
 
 def lists_in_time(sums: PeriodSums, period: int, suggestible: Mask, most: int, seed: int) -> tuple[list[str], Lists]:
-    """As of the end of a period, labelled from the next."""
-    later = sums.tie_totals("contact", period + 1, since=period + 1)
+    """As of the end of a period, labelled from the next few. The last period is kept for the guard's own lists."""
+    later = sums.tie_totals("contact", max(min(period + _PERIODS_AHEAD, sums.last - 1), period + 1), since=period + 1)
     return _labelled(
         Evidence.at(sums, period, suggestible, seed),
         later.matrix(later.weight),
