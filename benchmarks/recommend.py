@@ -15,6 +15,7 @@ from pathlib import Path
 from measure import COMMAND, measure
 
 from commintent_spark.contacts import DEFAULT_METHOD, METHODS
+from commintent_spark.evaluation import NOT_BASELINES
 
 GENERATED = {
     "small": ["--posts", "5000", "--users", "300"],
@@ -44,7 +45,7 @@ def main() -> None:
     args = parser.parse_args()
     methods = args.method or [DEFAULT_METHOD]
     if "baselines" in methods:
-        methods = [name for name in METHODS if name != DEFAULT_METHOD]
+        methods = [name for name in METHODS if name not in NOT_BASELINES]
 
     with tempfile.TemporaryDirectory() as scratch:
         inputs = args.inputs or [Path(scratch, name) for name in GENERATED]

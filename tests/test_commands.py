@@ -70,7 +70,10 @@ def test_private_posts_and_opt_outs_leave_no_trace(command, tmp_path):
 
 def test_ingested_tables_give_the_archives_lists(command, tmp_path):
     assert command("ingest", ARCHIVE, "--out", tmp_path / "tables")[0] == 0
-    assert command("recommend", tmp_path / "tables", "--out", tmp_path / "out", "--top", 100)[0] == 0
+    assert (
+        command("recommend", tmp_path / "tables", "--out", tmp_path / "out", "--top", 100, "--method", "proximity")[0]
+        == 0
+    )
     expected = pd.read_csv(DATA / "proximity.csv").query("settings.str.contains('uniform')")
     both = pd.read_parquet(tmp_path / "out/contacts").merge(expected, on=["user", "candidate"], how="outer")
     assert list(both.score_x) == pytest.approx(list(both.score_y), abs=1e-6)

@@ -58,7 +58,7 @@ def test_a_model_from_spark_submit_answers_without_spark_or_java(tmp_path):
     draft = ("suggest", tmp_path, "--author", "ADA", "--text", "pumps", "--json")
     result = run(sys.executable, "-X", "importtime", "-m", "commintent_spark", *draft, JAVA_HOME=str(tmp_path), PATH="")
     assert [each["rank"] for each in json.loads(result.stdout)] == list(range(1, 11))
-    assert re.findall(r"\| +(pyspark|py4j|pandas|sklearn)$", result.stderr, re.MULTILINE) == []
+    assert re.findall(r"\| +(pyspark|py4j|pandas|sklearn|lightgbm)$", result.stderr, re.MULTILINE) == []
 
 
 def test_a_session_without_graphframes_is_told_the_fix(tmp_path):

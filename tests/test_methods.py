@@ -101,7 +101,7 @@ def test_exclusions_apply_before_the_top_and_change_no_score(spark, data):
 
 
 def test_nobody_beyond_the_distance_limit_fills_a_list(data):
-    lists = lists_of(ci.recommend(data, settings={"proximity.max_distance": 2}).toPandas())
+    lists = lists_of(ci.recommend(data, "proximity", settings={"proximity.max_distance": 2}).toPandas())
     assert lists["ann"] == ["cat"]
     assert "new" not in lists
 
@@ -114,14 +114,14 @@ def test_the_contact_graph_counts_a_post_once(data):
 
 def test_a_hub_is_scored_exactly(spark):
     spokes = spark.range(3_000).selectExpr("'hub' AS src", "concat('u', lpad(id, 4, '0')) AS dst")
-    contacts = ci.recommend(spokes, top=2).toPandas()
+    contacts = ci.recommend(spokes, "proximity", top=2).toPandas()
     assert len(contacts) == 6_000
     assert (contacts.network == 1).all()
     assert lists_of(contacts)["u0001"] == ["u0000", "u0002"]
 
 
 def test_asking_about_nobody_gives_no_rows(spark, data):
-    assert ci.recommend(data, users=[]).isEmpty()
+    assert ci.recommend(data, "proximity", users=[]).isEmpty()
     assert ci.score_pairs(data, spark.createDataFrame([], "user string, candidate string"), "katz").isEmpty()
 
 

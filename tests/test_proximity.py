@@ -32,7 +32,7 @@ def worked_example(spark):
 
 @pytest.mark.parametrize("case", WORKED.settings.unique())
 def test_the_worked_example(worked_example, case):
-    contacts = ci.recommend(worked_example, top=1000, settings=parse_assignments(case.split())).toPandas()
+    contacts = ci.recommend(worked_example, "proximity", top=1000, settings=parse_assignments(case.split())).toPandas()
     assert_same_scores(by_pair(contacts), by_pair(WORKED[WORKED.settings == case]))
 
 
@@ -82,7 +82,7 @@ def test_given_pairs_are_scored_even_if_acquainted(spark, caplog):
     friend = reply["reply_to_user"]
     pairs = spark.createDataFrame([("user0", friend), ("user0", friend), ("user0", "ghost")], "src string, dst string")
 
-    [scored] = ci.score_pairs(as_frame(spark, posts), pairs, settings=TINY_PIECES).collect()
+    [scored] = ci.score_pairs(as_frame(spark, posts), pairs, "proximity", settings=TINY_PIECES).collect()
 
     without_edges = [row | {"reply_to_user": None, "mentions": []} for row in posts]
     content, _, _ = plain_equations.proximity(without_edges, ci.Settings().proximity)["user0", friend]
@@ -96,7 +96,7 @@ def test_groups_known_only_by_id_are_equal_or_unrelated(spark, tmp_path):
     posts += [post("e", group_id="room-1"), post("f", group_id="room-2")]
     data = ci.read(spark, write_tables(tmp_path, posts=posts))
 
-    contacts = ci.recommend(data, settings={"proximity.scheme": "groups"}).toPandas()
+    contacts = ci.recommend(data, "proximity", settings={"proximity.scheme": "groups"}).toPandas()
 
     assert by_pair(contacts).query("content > 0").content.to_dict() == {("a", "b"): 1, ("b", "a"): 1}
 
@@ -110,7 +110,7 @@ def test_chinese_and_arabic_texts_find_their_like(spark, tmp_path):
     }
     data = ci.read(spark, write_tables(tmp_path, posts=[post(author, text=text) for author, text in texts.items()]))
 
-    contacts = ci.recommend(data, top=1, settings={"proximity.scheme": "text"}).toPandas()
+    contacts = ci.recommend(data, "proximity", top=1, settings={"proximity.scheme": "text"}).toPandas()
 
     assert lists_of(contacts) == {"li": ["wei"], "wei": ["li"], "amal": ["omar"], "omar": ["amal"]}
 
@@ -119,7 +119,7 @@ def test_times_alone_are_enough(spark, tmp_path, caplog):
     times = {"a": "2024-01-01T23:59:59Z", "b": "2024-01-02T00:00:01Z", "c": "2026-01-01T00:00:00Z"}
     data = ci.read(spark, write_tables(tmp_path, posts=[post(author, created_at=at) for author, at in times.items()]))
 
-    contacts = by_pair(ci.recommend(data).toPandas())
+    contacts = by_pair(ci.recommend(data, "proximity").toPandas())
 
     assert contacts.content["a", "b"] == pytest.approx((1 - 1 / 365 + 1 - 2 / 86_400) / 8, abs=1e-6)
     assert contacts.content["a", "c"] == 0

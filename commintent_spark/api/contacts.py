@@ -8,7 +8,7 @@ import numpy as np
 from pyspark.sql import DataFrame, SparkSession
 
 from commintent_spark.api.inputs import dataset_and_settings
-from commintent_spark.config import SettingsLike
+from commintent_spark.config import SettingsLike, changes
 from commintent_spark.contacts import DEFAULT_METHOD
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.method import Method, method_named
@@ -21,7 +21,7 @@ from commintent_spark.readers.dataset import Dataset, read_pairs
 from commintent_spark.readers.discovery import PathLike, discover_pairs
 from commintent_spark.readers.names import directory, look_up
 from commintent_spark.scratch import Scratch
-from commintent_spark.settings import Settings
+from commintent_spark.settings import ProximitySettings, Settings
 from commintent_spark.wording import counted
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ def recommend_with(
     exclude: PairsLike | Sequence[PairsLike],
 ) -> DataFrame:
     check_top(top)
+    if changes(scorer.settings.proximity, ProximitySettings()) and not scorer.reads_posts:
+        log.warning("The proximity.* settings change nothing here. They apply to --method proximity.")
     sources = [exclude] if isinstance(exclude, DataFrame | str | os.PathLike) else exclude
     with dataset.scratch.temporary() as scratch:
         excluded = _pairs(dataset.records.sparkSession, sources, scratch) if sources else None

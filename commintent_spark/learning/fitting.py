@@ -1,5 +1,6 @@
 """Fitting boosted trees to shortlists, and the guard that prefers one simple signal when the history is too thin."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -127,6 +128,8 @@ def announce(notes: Mapping[str, Any]) -> None:
 
 
 def _train(lists: Lists, options: Mapping[str, Any]) -> Any:
+    # OpenMP's threads otherwise spin while they wait, which is ten times slower once any other program wants a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         import lightgbm
     except OSError as error:

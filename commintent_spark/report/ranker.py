@@ -5,7 +5,7 @@ from commintent_spark.findings import Findings
 from commintent_spark.report import charts
 from commintent_spark.report.blocks import Block, Section
 
-_SIGNALS = {
+SIGNALS = {
     "active": "their activity",
     "called_in_group": "addressed in the group",
     "called_in_thread": "addressed in the thread",
@@ -44,7 +44,7 @@ def add_blocks(result: Section, found: Findings, task: str) -> None:
         signals = found.tables[f"{task}_signals"]
         chart = charts.bars(
             "Which signals matter",
-            signals.replace({"signal": _SIGNALS}),
+            signals.replace({"signal": SIGNALS}),
             "signal",
             "share of the trees' gain",
             values=["share"],
