@@ -69,7 +69,7 @@ def test_the_forest_scores_as_lightgbm_does_and_its_gains_add_up():
     booster = lightgbm.train(
         {"verbosity": -1, "num_iterations": 20}, lightgbm.Dataset(rows, rows[:, 0] * (rows[:, 1] > 0))
     )
-    forest = Forest.from_lightgbm(booster.dump_model())
+    forest = Forest.from_lightgbm(booster.dump_model()["tree_info"])
     assert forest.scores(rows) == pytest.approx(booster.predict(rows))
     assert forest.gains(rows).sum(axis=1) + forest.values[forest.roots].sum() == pytest.approx(booster.predict(rows))
     assert not forest.gains(rows)[:, 2].any()
@@ -82,7 +82,7 @@ def lists(count, answer, seed):
 
 
 def test_trees_are_used_where_they_beat_every_rule_and_reasons_follow_the_cause():
-    scorer = fit(lists(400, np.add, 0), lists(100, np.add, 1), FEATURES, RULES, OPTIONS)
+    scorer = fit(lists(400, np.add, 0), lists(100, np.add, 1), FEATURES, RULES, [OPTIONS])
     assert (scorer.notes["used"], scorer.notes["shortlist_recall"]) == ("trees", 0.5)
     assert scorer.notes["importance"]["noise"] < 0.05
     rows = np.array([[0.99, 0.1, 0.5], [0.1, 0.99, 0.5]])
@@ -98,6 +98,6 @@ def test_trees_are_used_where_they_beat_every_rule_and_reasons_follow_the_cause(
     ],
 )
 def test_the_guard_falls_back_to_the_best_rule_and_says_why(earlier, latest, used, why):
-    scorer = fit(earlier, latest, FEATURES, RULES, OPTIONS)
+    scorer = fit(earlier, latest, FEATURES, RULES, [OPTIONS])
     assert (scorer.notes["used"], why in scorer.notes["why"]) == (used, True)
     assert scorer.scores(np.array([[0.25, 0.5, 0]])).tolist() == [{"signal a": 0.25, "signal b": 0.5}[used]]

@@ -24,9 +24,9 @@ class Forest(NamedTuple):
     values: Floats
 
     @classmethod
-    def from_lightgbm(cls, dump: dict[str, Any]) -> "Forest":
-        """From ``Booster.dump_model()``, for features that are finite float32."""
-        nodes = [(tree["tree_structure"], number, 0) for number, tree in enumerate(dump["tree_info"])]
+    def from_lightgbm(cls, trees: list[dict[str, Any]]) -> "Forest":
+        """From ``Booster.dump_model()["tree_info"]``, for features that are finite float32."""
+        nodes = [(tree["tree_structure"], number, 0) for number, tree in enumerate(trees)]
         depths, rows = [0] * len(nodes), []
         for place, (node, tree, depth) in enumerate(nodes):
             depths[tree] = max(depths[tree], depth)

@@ -68,13 +68,17 @@ class Lists:
 
 
 def fit(
-    earlier: Lists, latest: Lists, features: Sequence[str], rules: Mapping[str, str], options: Mapping[str, Any]
+    earlier: Lists,
+    latest: Lists,
+    features: Sequence[str],
+    rules: Mapping[str, str],
+    recipes: Sequence[Mapping[str, Any]],
 ) -> Scorer:
     """Learn from ``earlier`` and check on ``latest``. If the trees pass, learn from both.
 
     Args:
         rules: The features that may rank alone, each with its name in words. The first is used if nothing is known.
-        options: For LightGBM.
+        recipes: LightGBM's options for each of some forests, whose scores are added.
     """
     lists = len(earlier) + len(latest)
 
@@ -97,12 +101,8 @@ def fit(
 
     if len(earlier) < _FEWEST_LISTS or len(latest) < _FEWEST_CHECKED:
         return fall_back(f"the history gives only {counted(lists, 'example')} to learn from and check on")
-    hasty = {
-        "num_iterations": options["num_iterations"] // _TRIAL_SPEED,
-        "learning_rate": options["learning_rate"] * _TRIAL_SPEED,
-    }
-    trial = _train(earlier, {**options, **hasty})
-    ours, theirs = latest.quality(Forest.from_lightgbm(trial.dump_model()).scores(latest.rows)), alone(rule, latest)
+    trial, _ = _grow(earlier, [_hasty(recipe) for recipe in recipes])
+    ours, theirs = latest.quality(trial.scores(latest.rows)), alone(rule, latest)
     figures = (
         f"on the latest {len(latest):,} of {lists:,} examples, trees scored {ours.mean():.3f} and {rules[rule]} "
         f"{theirs.mean():.3f} (nDCG@10 within shortlists)"
@@ -111,12 +111,12 @@ def fit(
     if ours.mean() + np.std(ours - theirs) / np.sqrt(len(latest)) / 2 <= theirs.mean():
         return fall_back(figures)
 
-    final = _train(Lists.joined([earlier, latest]), options)
+    final, feature_gains = _grow(Lists.joined([earlier, latest]), recipes)
     gains: Counter[str] = Counter()
-    for name, gain in zip(features, final.feature_importance("gain").tolist(), strict=True):
+    for name, gain in zip(features, feature_gains.tolist(), strict=True):
         gains[signal_of(name)] += gain
     importance = {signal: gain / gains.total() for signal, gain in gains.most_common() if gain}
-    forest = [column.tolist() for column in Forest.from_lightgbm(final.dump_model())]
+    forest = [column.tolist() for column in final]
     return Scorer(list(features), forest, rule, notes | {"used": "trees", "why": figures, "importance": importance})
 
 
@@ -127,7 +127,13 @@ def announce(notes: Mapping[str, Any]) -> None:
         log.warning("The ranker goes by one signal, %s: %s.", notes["used"], notes["why"])
 
 
-def _train(lists: Lists, options: Mapping[str, Any]) -> Any:
+def _hasty(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    rounds, rate = recipe["num_iterations"], recipe["learning_rate"]
+    return {**recipe, "num_iterations": rounds // _TRIAL_SPEED, "learning_rate": rate * _TRIAL_SPEED}
+
+
+def _grow(lists: Lists, recipes: Sequence[Mapping[str, Any]]) -> tuple[Forest, Floats]:
+    """The trees of every recipe as one forest, and each feature's gain in it."""
     # OpenMP's threads otherwise spin while they wait, which is ten times slower once any other program wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
@@ -145,4 +151,9 @@ def _train(lists: Lists, options: Mapping[str, Any]) -> Any:
         "bin_construct_sample_cnt": 50_000,
         "verbosity": -1,
     }
-    return lightgbm.train(fixed | dict(options), lightgbm.Dataset(lists.rows, lists.labels, group=lists.sizes))
+    boosters = [
+        lightgbm.train(fixed | dict(recipe), lightgbm.Dataset(lists.rows, lists.labels, group=lists.sizes))
+        for recipe in recipes
+    ]
+    trees = [tree for booster in boosters for tree in booster.dump_model()["tree_info"]]
+    return Forest.from_lightgbm(trees), np.sum([booster.feature_importance("gain") for booster in boosters], axis=0)

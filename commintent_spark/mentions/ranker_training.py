@@ -53,7 +53,7 @@ def train_ranker(timeline: Timeline, mentioning: DataFrame, settings: Settings, 
         order = pc.sort_indices(table, [("micros", "ascending"), ("key", "ascending")]).to_pylist()
         cut = round(len(order) * (1 - _CHECKED_SHARE))
         earlier, latest = (_lists(table, part, len(names)) for part in (order[:cut], order[cut:]))
-        return Ranker(**vars(fit(earlier, latest, names, RULES, options)))
+        return Ranker(**vars(fit(earlier, latest, names, RULES, [options])))
 
     with step(spark, "Fitting the ranker"):
         ranker = run_alone(spark, learn, scratch)

@@ -48,6 +48,8 @@ _TREES = {
     "lambda_l2": 20,
     "min_sum_hessian_in_leaf": 1,
 }
+_SECOND_FOREST = {"objective": "lambdarank", "lambdarank_truncation_level": 30, "num_iterations": 120}
+_MANY_LISTS = 2_500
 _DRAWS = 3
 _FEWEST_DATED = 0.1
 _BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000
@@ -81,8 +83,11 @@ class Ranker(Method):
 
         def learn() -> Scorer:
             (names, latest), *earlier = (each.load() for each in labelled)
+            # Trees fitted to few lists vary a lot. A second forest steadies them, and then costs little.
+            is_small = sum(len(lists) for _, lists in earlier) < _MANY_LISTS
+            recipes = [options, options | _SECOND_FOREST] if is_small else [options]
             return fit(
-                Lists.joined([latest.emptied(), *(lists for _, lists in earlier)]), latest, names, RULES, options
+                Lists.joined([latest.emptied(), *(lists for _, lists in earlier)]), latest, names, RULES, recipes
             )
 
         with step(spark, "Fitting the ranker"):
