@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from commintent_spark import UserError
+from commintent_spark.config import listed_opt_outs
 from commintent_spark.readers import values
-from commintent_spark.readers.opt_outs import listed_names
 from commintent_spark.settings import InputSettings, PrivacySettings
 
 MOMENT = datetime(2024, 3, 14, 15, 30, tzinfo=UTC)
@@ -189,7 +189,7 @@ def test_names_that_look_alike_are_alike(tmp_path):
 
 def test_an_opt_out_list_saved_from_a_spreadsheet(tmp_path):
     file = saved(tmp_path, 'ada;\r\n"Byron, Ada",b7\r\n\r\n'.encode("utf-16"))
-    assert listed_names(PrivacySettings(opt_out_file=str(file))) == ["ada", "Byron, Ada", "b7"]
+    assert listed_opt_outs(PrivacySettings(opt_out_file=str(file))) == ["ada", "Byron, Ada", "b7"]
 
 
 @pytest.mark.parametrize(

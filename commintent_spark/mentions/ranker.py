@@ -51,7 +51,7 @@ class Ranker(Scorer, Method):
 
 _IF_ANY = {
     "writes": "they use words from this draft",
-    "called_with": "others address them with words from this draft",
+    "called_with": "they have been addressed with words from this draft",
     "name": "the draft has their name without an @",
     "follows": "you follow them",
 }

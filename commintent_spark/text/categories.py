@@ -65,7 +65,8 @@ class Categories:
         except Exception as error:
             raise UserError(
                 f"mentions.embedding_model: cannot load {name_or_folder} ({str(error).strip().splitlines()[0]}). "
-                "Give the Hugging Face name or the folder of a model that has tokenizer.json and onnx/model.onnx."
+                "Give the Hugging Face name or the folder of a model that has tokenizer.json and onnx/model.onnx, "
+                "or add --set mentions.topics=learned."
             ) from None
         return loaded
 
