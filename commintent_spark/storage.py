@@ -11,7 +11,6 @@ from urllib.parse import urlsplit, urlunsplit
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
 from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
 
 from commintent_spark.errors import UserError
@@ -137,6 +136,9 @@ class Location:
 
 def read_parquet(folder: Location, columns: list[str] | None = None, rows: pc.Expression | None = None) -> pa.Table:
     """A table that Spark wrote, read without Spark."""
+    # It imports pandas, which a suggestion for one draft should not wait for.
+    import pyarrow.dataset as ds
+
     return ds.dataset(folder.path, filesystem=folder.filesystem).to_table(columns, filter=rows, use_threads=False)
 
 

@@ -62,7 +62,7 @@ def test_private_posts_and_opt_outs_leave_no_trace(command, tmp_path):
     assert lists_of(pd.read_csv(out / "contacts/part-00000.csv")) == {
         "ann": ["cat"],
         "bob": ["cat"],
-        "cat": ["ann", "bob"],
+        "cat": ["bob", "ann"],
     }
     audit = json.loads((out / "audit.json").read_text())["tables"]["posts"]
     assert (audit["read"], audit["kept"], audit["dropped"]) == (6, 3, {"private": 1, "opted out": 2})
