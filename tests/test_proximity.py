@@ -67,7 +67,9 @@ def test_the_kernel_equals_the_plain_equations_however_work_is_cut(spark, seed, 
     expected = pd.DataFrame(plain.values(), pd.MultiIndex.from_tuples(plain)).sort_index()
 
     results = [
-        ci.recommend(as_frame(spark, posts, partitions), top=1000, settings={"proximity": proximity, **engine})
+        ci.recommend(
+            as_frame(spark, posts, partitions), "proximity", top=1000, settings={"proximity": proximity, **engine}
+        )
         for engine, partitions in cuts
     ]
 
