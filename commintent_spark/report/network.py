@@ -9,6 +9,7 @@ from commintent_spark.report import charts
 from commintent_spark.report.blocks import Block, Section
 from commintent_spark.wording import counted
 
+_WORTH_A_HEADLINE = 0.05
 _COSINES = {"cosine": "of uses", "distinct_cosine": "of distinct names"}
 
 
@@ -158,10 +159,10 @@ def _add_homophily(result: Section, found: Findings) -> None:
             Block(f"Shared {facet} by distance", text, drawn, sources=["homophily", "homophily_distribution"])
         )
         shared = table.set_index("distance").shared
-        if "1" in shared:
+        if shared.get("1", 0) >= _WORTH_A_HEADLINE:
             result.headlines.append(
-                f"Direct contacts share {shared['1']:.1f} {facet} on average, and two people picked at random share "
-                f"{shared[RANDOM]:.1f}."
+                f"Direct contacts share {shared['1']:.2f} {facet} on average, and two people picked at random share "
+                f"{shared[RANDOM]:.2f}."
             )
 
 
