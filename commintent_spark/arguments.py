@@ -53,7 +53,7 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     demo.add_argument("--out", metavar="DIR", default="demo", help="default: %(default)s")
     _add_suggest(suggest)
     for reader in (*readers, suggest):
-        reader.add_argument("--format", choices=("parquet", "csv", "jsonl", "table"), help="if it is not recognised")
+        reader.add_argument("--format", help="such as slack, mbox or csv, if it is not recognised")
         reader.add_argument("--since", metavar="TIME", help="use events from this time on, such as 2024-01-31")
         reader.add_argument("--until", metavar="TIME", help="use events strictly before this time")
     for ranker in (run, recommend, demo):

@@ -25,6 +25,7 @@ WORK_FOLDER = ".commintent"
 _UNRECORDED: dict[str, Any] = {
     "spark": True,
     "engine": {"scratch"},
+    "input": {"list_addresses"},
     "privacy": {"opt_out", "opt_out_file", "exclude_groups"},
     "mentions": {"embedding_model"},
     "suggest": {"allow"},

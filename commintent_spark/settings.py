@@ -3,14 +3,16 @@
 import codecs
 import math
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Direction = Literal["both", "out", "in"]
 DateOrder = Literal["day-first", "month-first"]
-Format = Literal["parquet", "csv", "jsonl", "table"]
+Platform = Literal["slack", "twitter", "mastodon", "bluesky", "discord", "zulip", "reddit", "stackexchange", "mbox"]
+PLATFORMS = get_args(Platform)
+Format = Literal["parquet", "csv", "jsonl", "table", Platform]
 SchemeName = Literal["uniform", "tags", "groups", "text", "time_1", "time_2", "time_3", "mix_1", "mix_2", "mix_3"]
 ColumnName = Annotated[str, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -36,6 +38,7 @@ class ColumnMapping(Section):
     interactions: dict[str, ColumnName] = {}
     users: dict[str, ColumnName] = {}
     follows: dict[str, ColumnName] = {}
+    groups: dict[str, ColumnName] = {}
     drafts: dict[str, ColumnName] = {}
 
 
@@ -46,7 +49,9 @@ class InputSettings(Section):
     ignore_columns: Words = ()
     """Columns to read past, such as one that only looks like a privacy mark."""
     encoding: str | None = None
-    """Of text files. If unset: UTF-8, UTF-16 or UTF-32."""
+    """Of text files, if it is not recognised."""
+    list_addresses: Words = ()
+    """Mail to one of these is a list's, and so public, even without list headers."""
     timezone: ZoneInfo = ZoneInfo("UTC")
     """Of times that name no zone."""
     date_order: DateOrder | None = None

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from commintent_spark.config import as_settings
 from commintent_spark.readers.discovery import discover
+from commintent_spark.readers.exports.batches import read_exports
 from commintent_spark.readers.records import read_part
 
 DATA = Path(__file__).parent / "data"
@@ -24,8 +25,9 @@ def write_tables(folder, **tables):
 def records_of(path, settings=None):
     """What the executors would make of an input, without Spark."""
     settings = as_settings(settings)
-    parts = discover([path], settings.input).parts
-    return [record for part in parts for batch in read_part(part, settings) for record in batch.to_pylist()]
+    inputs = discover([path], settings)
+    tables = (batch for part in inputs.parts for batch in read_part(part, settings))
+    return [record for batch in (*tables, *read_exports(inputs.exports, settings)) for record in batch.to_pylist()]
 
 
 def lists_of(contacts, key="user"):

@@ -66,11 +66,37 @@ def test_gzip_and_awkward_file_names(tmp_path):
     assert posts_in(saved(tmp_path, CLEAN, "a b.csv").as_uri()) == EXPECTED
 
 
-def test_a_code_page_must_be_named(tmp_path):
-    file = saved(tmp_path, CLEAN.encode("cp1252"))
-    with pytest.raises(UserError, match=r"input\.encoding"):
-        posts_in(file)
-    assert posts_in(file, {"input.encoding": "cp1252"}) == EXPECTED
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Zoë said that it's fine", "cp1252"),
+        ("Привет всем. Кто знает, как настроить этот сервер после обновления?" * 5, "cp1251"),
+        ("Dzień dobry, czy ktoś może wyjaśnić, dlaczego połączenie się zrywa?" * 5, "cp1250"),
+    ],
+    ids=range(3),
+)
+def test_code_pages(tmp_path, text, encoding):
+    content = f'author,created_at,text\nada,2024-03-14,"{text}"\n'
+    assert records_of(saved(tmp_path, content.encode(encoding)))[0]["text"] == text
+
+
+def test_text_whose_encoding_is_in_doubt_is_refused(tmp_path):
+    for content in (CLEAN.encode() + b"3,\xe9,2024-03-14,,\n", CLEAN.replace("Zoë", "Иван").encode("cp1251")):
+        with pytest.raises(UserError, match=r"input\.encoding"):
+            posts_in(saved(tmp_path, content))
+    assert "Иван" in posts_in(tmp_path, {"input.encoding": "cp1251"})[0][3]
+
+
+def test_a_workbook(tmp_path):
+    with pd.ExcelWriter(tmp_path / "chat.xlsx") as workbook:
+        pd.DataFrame({"Read me": ["Our posts"]}).to_excel(workbook, sheet_name="Notes")
+        naive = FRAME.assign(created_at=FRAME.created_at.dt.tz_localize(None))
+        naive.to_excel(workbook, sheet_name="March", index=False, startrow=2, startcol=1)
+        pd.DataFrame({"ID": [7, 906123456789012345], "Bot": [True, False]}).to_excel(workbook, sheet_name="Users")
+    *posts, bot, rounded = records_of(tmp_path / "chat.xlsx")
+    assert [tuple(record[column] for column in FRAME) for record in posts] == EXPECTED
+    assert (bot["user"], bot["is_bot"], rounded["row"]) == ("7", True, 3)
+    assert "export ids as text" in rounded["rejected"]
 
 
 def test_columns_can_be_mapped(tmp_path):
@@ -82,7 +108,7 @@ def test_columns_can_be_mapped(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("", "is empty"), ("\n\n", "is empty"), (b"PAR1 cut off", "cannot be read"), (b"PK\x03\x04", "zip archive")],
+    [("", "is empty"), ("\n\n", "is empty"), (b"PAR1 cut off", "cannot be read"), (b"PK\x03\x04", "is whole")],
 )
 def test_unusable_files_are_refused_before_spark(tmp_path, content, message):
     with pytest.raises(UserError, match=message):

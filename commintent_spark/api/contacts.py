@@ -106,7 +106,7 @@ def contact_graph(data: Dataset | DataFrame, *, settings: SettingsLike = None) -
 def _pairs(spark: SparkSession, sources: Sequence[PairsLike], scratch: Scratch) -> DataFrame:
     # The archive's format and column settings do not describe these files.
     plain = Settings()
-    found = [source if isinstance(source, DataFrame) else discover_pairs([source], plain.input) for source in sources]
+    found = [source if isinstance(source, DataFrame) else discover_pairs([source], plain) for source in sources]
     return read_pairs(spark, found, plain, scratch)
 
 

@@ -19,9 +19,7 @@ def read(spark: SparkSession, *inputs: PathLike, settings: SettingsLike = None) 
     check_session(spark)
     if not inputs:
         raise UserError("read() needs at least one input.")
-    return dataset_from_inputs(
-        spark, discover(inputs, chosen.input), chosen, Scratch.create(spark, chosen.engine.scratch)
-    )
+    return dataset_from_inputs(spark, discover(inputs, chosen), chosen, Scratch.create(spark, chosen.engine.scratch))
 
 
 def from_tables(

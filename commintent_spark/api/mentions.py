@@ -50,7 +50,7 @@ def suggest(
     trained, memory = (model.model, model.memory) if isinstance(model, Suggester) else load(Location.of(model))
     dataset, chosen = dataset_and_settings(history, settings)
     trained = trained.adjusted(chosen)
-    source = drafts if isinstance(drafts, DataFrame) else discover_drafts(drafts, chosen.input)
+    source = drafts if isinstance(drafts, DataFrame) else discover_drafts(drafts, chosen)
     with dataset.scratch.temporary() as scratch:
         found = read_drafts(dataset.records.sparkSession, source, chosen, scratch)
         return suggest_for_drafts(trained, memory, found, dataset, top, scratch)

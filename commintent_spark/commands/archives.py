@@ -16,7 +16,7 @@ def ingest(args: Namespace) -> None:
     settings = settings_of(args)
     inputs = find_inputs(args.input, settings)
     out = Location.of(args.out)
-    if any(part.file.path.startswith(f"{out.path}/") for part in inputs.parts):
+    if any(file.place.path.startswith(f"{out.path}/") for file in inputs.files):
         raise UserError(f"--out {out} holds an input, which would be replaced. Name another folder.")
     with job("ingest", settings, OutputFolder(out, (*TABLES, "rejected", "audit.json"))) as run:
         data = run.read(inputs)

@@ -20,7 +20,7 @@ _MOST_ROWS_PRINTED = 500
 def recommend(args: Namespace) -> None:
     settings = settings_of(args)
     inputs = find_inputs(args.input, settings)
-    discover_pairs(args.exclude, Settings().input)
+    discover_pairs(args.exclude, Settings())
     out = OutputFolder(Location.of(args.out), ("contacts", "rejected"))
     if args.user:
         holds_everyone = bool(out.earlier.get("contacts", {}).get("everyone"))

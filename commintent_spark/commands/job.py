@@ -66,7 +66,7 @@ def find_inputs(given: Sequence[str], settings: Settings) -> Inputs:
     for each in given:
         if not each.startswith("table:"):
             finish_interrupted_run(Location.of(each))
-    return discover(given, settings.input)
+    return discover(given, settings)
 
 
 def protect(out: OutputFolder, settings: Settings, holds_better: bool, lesser: str, better: str) -> None:

@@ -38,7 +38,7 @@ def suggest(args: Namespace) -> None:
     settings = settings_of(args)
     model, memory = load(Location.of(args.model))
     model = model.adjusted(settings)
-    inputs, found_drafts = find_inputs(args.history, settings), discover_drafts(args.drafts, settings.input)
+    inputs, found_drafts = find_inputs(args.history, settings), discover_drafts(args.drafts, settings)
     out = OutputFolder(Location.of(args.out), ("suggestions", "rejected"))
     with job("suggest", settings, out) as run:
         drafts = read_drafts(run.spark, found_drafts, settings, run.scratch)

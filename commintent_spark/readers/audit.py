@@ -79,7 +79,7 @@ class Tally:
     """The records counted by outcome, in one pass that also finds which later steps have work to do."""
 
     def __init__(self, records: DataFrame) -> None:
-        outcomes = records.groupBy("table", "dropped", "rejected", F.expr("fatal IS NOT NULL AS is_fatal"))
+        outcomes = records.groupBy("table", "platform", "dropped", "rejected", F.expr("fatal IS NOT NULL AS is_fatal"))
         self._outcomes: list[Row] = sorted(
             outcomes.agg(
                 F.expr("count(*) AS rows"),
@@ -90,6 +90,7 @@ class Tally:
                 F.expr("count_if(size(typed_names) > 0) AS with_typed_names"),
                 F.expr("count_if(needs_parent) AS needing_parents"),
                 F.expr("count_if(opted_out) AS opted_out"),
+                *(F.count(name).alias(name) for name in ("group_id", "global_id", "part_of", "revision")),
             ).collect(),
             key=lambda outcome: (-outcome.rows, str(outcome)),
         )
@@ -97,6 +98,13 @@ class Tally:
     def total(self, measure: str) -> int:
         """One of the counts above, over every outcome."""
         return sum(outcome[measure] for outcome in self._outcomes)
+
+    @property
+    def platforms(self) -> set[str]:
+        return {outcome.platform for outcome in self._outcomes} - {None}
+
+    def has_dropped(self, *rules: str) -> bool:
+        return any(outcome.dropped in rules for outcome in self._outcomes)
 
     def audit(self) -> Audit:
         tables: dict[str, TableAudit] = {}

@@ -26,6 +26,7 @@ from commintent_spark.readers.schema import (
     TEXT,
     USERS,
     Dropped,
+    Table,
 )
 from commintent_spark.settings import Settings
 from commintent_spark.text import markup
@@ -35,6 +36,11 @@ Columns = dict[str, pa.Array]
 _WHOLE_FLOAT = r"^(\d+)\.0$"
 # A number, a UUID, a long hexadecimal key, or a key in Slack's style (C024BE91L).
 _ONLY_AN_ID = r"^(-?\d+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{16,}|[CG]\d[0-9A-Z]{7,})$"
+
+
+BATCH_ROWS = 20_000
+BATCH_CHARACTERS = 32_000_000
+_FOR_FINDING_COPIES = ("key", "name_hash", "second", "global_id")
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,33 @@ class RawRows:
     """Why a row could not be split into cells."""
 
 
-def clean(rows: RawRows, layout: Layout, settings: Settings, source: str, file: str) -> pa.RecordBatch:
-    """One record for each row. A row that is not kept carries none of its content."""
+@dataclass
+class Cleaned:
+    """Typed columns, and each row's fate: a rule, a reason or None."""
+
+    columns: Columns
+    place: dict[str, object]
+    is_whole: Mask
+    dropped: np.ndarray
+    rejected: np.ndarray
+    fatal: np.ndarray
+
+    def records(self, **place: str) -> pa.RecordBatch:
+        """One for each row. A row that is not kept carries none of its content."""
+        is_dropped = self.dropped.astype(bool)
+        rejected = np.where(is_dropped, None, self.rejected)  # type: ignore[call-overload]
+        is_rejected = rejected.astype(bool)
+        # A post from before --since can still be the parent of a later one.
+        hidden = is_rejected | (is_dropped & (self.dropped != Dropped.TOO_EARLY.value))
+        content = {
+            name: blank_where(column, is_rejected if name in _FOR_FINDING_COPIES else hidden)
+            for name, column in self.columns.items()
+        }
+        outcome = {"dropped": self.dropped, "rejected": rejected, "fatal": self.fatal}
+        return _as_records(content | self.place | place | outcome, len(hidden))
+
+
+def clean(rows: RawRows, layout: Layout, settings: Settings) -> Cleaned:
     cells = Cells(rows.batch, settings.input)
     if rows.broken:
         cells.rejected[:] = rows.broken
@@ -78,21 +109,16 @@ def clean(rows: RawRows, layout: Layout, settings: Settings, source: str, file: 
     dropped = np.full(len(rows.batch), None, object)
     for rule, applies in reversed(_rules(columns, settings, private, deleted).items()):
         dropped[applies & is_whole] = rule.value
-    is_dropped = dropped.astype(bool)
-    cells.rejected[is_dropped] = None
-    is_rejected = cells.rejected.astype(bool)
-    # A post from before --since can still be the parent of a later one.
-    hidden = is_rejected | (is_dropped & (dropped != Dropped.TOO_EARLY.value))
-    content = {
-        name: blank_where(column, is_rejected if name in ("key", "identity") else hidden)
-        for name, column in columns.items()
-    }
-    place = {"table": layout.table.name, "source": source, "file": file, "row": rows.numbers}
-    outcome = {"dropped": dropped, "rejected": cells.rejected, "fatal": cells.fatal}
-    return as_records(content | place | outcome, len(rows.batch))
+    return Cleaned(
+        columns, {"table": layout.table.name, "row": rows.numbers}, is_whole, dropped, cells.rejected, cells.fatal
+    )
 
 
-def as_records(columns: dict[str, object], length: int) -> pa.RecordBatch:
+def fatal_record(table: Table, error: Exception) -> pa.RecordBatch:
+    return _as_records({"table": table.name, "fatal": str(error)}, 1)
+
+
+def _as_records(columns: dict[str, object], length: int) -> pa.RecordBatch:
     """Fill in the record's other columns with nulls. A single string stands for a whole column."""
     given = (columns.get(field.name) for field in RECORD)
     arrays = [
@@ -157,13 +183,12 @@ def _complete_posts(columns: Columns, layout: Layout, cells: Cells) -> Columns:
     group = pc.coalesce(columns["group"], columns["group_id"])
     unnamed = blank_where(group, ~mask(pc.match_substring_regex(group, _ONLY_AN_ID)))
     # Exports of one post can differ in the fractions of a second that they keep.
-    seconds = columns["created_at"].cast(pa.int64()).fill_null(0).to_numpy() // 1_000_000
-    authors = pd.util.hash_array(columns["author"].fill_null("").to_numpy(zero_copy_only=False)).view(np.int64)
-    identity = pa.array(authors ^ seconds, mask=mask(columns["author"].is_null()) | (seconds == 0))
+    seconds = pc.divide(columns["created_at"].cast(pa.int64()), 1_000_000)
     found = {
         "post_id": ids,
         "key": ids,
-        "identity": identity,
+        "name_hash": _hashes(columns["author"]),
+        "second": seconds,
         "group": group,
         "group_id": pc.coalesce(columns["group_id"], unnamed),
     }
@@ -195,7 +220,16 @@ def _complete_users(columns: Columns, layout: Layout, cells: Cells, deleted: Mas
     may_be_marked = cells.any_true(flags.values()) | inactive | (~is_whole & ("opted_out" in layout.columns))
     for row in np.flatnonzero(may_be_marked & cells.rejected.astype(bool)):
         cells.fatal[row] = f"{cells.rejected[row]}. Correct the row: skipping it could suggest someone who must not be"
-    return flags | {"active": pa.array(~inactive), "key": columns["user"]}
+    return flags | {
+        "active": pa.array(~inactive),
+        "key": columns["user"],
+        "name_hash": _hashes(pc.utf8_lower(columns["name"])),
+    }
+
+
+def _hashes(names: pa.Array) -> pa.Array:
+    hashed = pd.util.hash_array(names.fill_null("").to_numpy(zero_copy_only=False))
+    return pa.array(hashed.view(np.int64), mask=mask(names.is_null()))
 
 
 def _fingerprints(columns: Columns, *names: str) -> pa.Array:

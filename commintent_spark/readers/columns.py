@@ -1,11 +1,12 @@
 """Which of an input's columns is which."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from commintent_spark.errors import UserError, did_you_mean
-from commintent_spark.readers.schema import INTERACTIONS, MAPPABLE, Table
+from commintent_spark.readers import values
+from commintent_spark.readers.schema import GROUPS, INTERACTIONS, MAPPABLE, USERS, Table
 from commintent_spark.settings import InputSettings
 
 _OTHER_NAMES = {
@@ -15,6 +16,7 @@ _OTHER_NAMES = {
     "text": ("message", "body", "content"),
     "group": ("channel", "group_name", "channel_name"),
     "group_id": ("channel_id",),
+    "reply_to_post": ("replied_to_id",),
     "src": ("source",),
     "dst": ("target",),
     "user": ("user_id", "id", "src"),
@@ -25,12 +27,13 @@ _OTHER_NAMES = {
     "active": ("is_active",),
     "opted_out": ("opt_out", "optout", "optedout", "is_opted_out", "has_opted_out"),
 }
+_OTHER_NAMES_IN_GROUPS = {"group_id": ("id",), "group": ("name", "group_name")}
 _YES_MEANS_PRIVATE = re.compile(
     r"(^|_)(private|confidential|protected|secret|dm)(_|$)|^(is_)?direct(_message)?$|^isprivate$"
 )
 _YES_MEANS_PUBLIC = re.compile(r"^(is_?)?public$")
 _NAMES_AN_AUDIENCE = re.compile(r"(^|_)(visibility|privacy|audience)(_|$)|^(channel|conversation)_type$")
-_MARKS_DELETION = re.compile(r"^(is_)?(deleted|deactivated)(_at)?$")
+_MARKS_DELETION = re.compile(r"^(is_)?(deleted|deactivated|suspended)(_at)?$")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class Layout:
     """Our name -> theirs."""
     privacy_marks: dict[str, bool | None]
     """Their name -> whether "true" means private, or None if it holds words such as "public"."""
-    deletion_marks: tuple[str, ...]
+    deletion_marks: dict[str, Callable[[str], bool]]
+    """Their name -> how to read it."""
 
     @property
     def needed(self) -> list[str]:
@@ -106,7 +110,9 @@ def find_layout(table: Table, header: Sequence[str], settings: InputSettings, wh
             marks[name] = True
         elif _NAMES_AN_AUDIENCE.search(normalised(name)):
             marks[name] = None
-    return Layout(table, columns, marks, tuple(name for name in others if _MARKS_DELETION.search(normalised(name))))
+    deletions = {name: values.deletion_mark for name in others if _MARKS_DELETION.search(normalised(name))}
+    states = {name: values.has_left for name in others if table == USERS and normalised(name) in ("state", "status")}
+    return Layout(table, columns, marks, {**deletions, **states})
 
 
 def _mapping(table: Table, settings: InputSettings) -> dict[str, str]:
@@ -124,4 +130,5 @@ def _matches(ours: str, table: Table, header: Sequence[str], settings: InputSett
         return [name for name in header if normalised(name) == mapping[ours]]
     free = [name for name in _not_ignored(header, settings) if normalised(name) not in mapping.values()]
     exact = [name for name in free if normalised(name) == ours]
-    return exact or [name for name in free if normalised(name) in _OTHER_NAMES.get(ours, ())]
+    other_names = (_OTHER_NAMES_IN_GROUPS if table == GROUPS else _OTHER_NAMES).get(ours, ())
+    return exact or [name for name in free if normalised(name) in other_names]

@@ -4,35 +4,52 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from commintent_spark.errors import UserError
-from commintent_spark.readers.schema import POSTS, Dropped
+from commintent_spark.readers.schema import POSTS, WINNING_RULES, Dropped
 
-_WINNING_RULES = [rule.value for rule in (Dropped.PRIVATE, Dropped.DELETED, Dropped.EXCLUDED_GROUP)]
-
-
-def has_copies(records: DataFrame) -> bool:
-    """Whether any key may repeat. Hashes are cheaper to shuffle, and a collision only costs a needless merge."""
-    keys = records.where("key IS NOT NULL").groupBy(F.xxhash64("table", "key")).count()
-    return not keys.where("count > 1").isEmpty()
+_DIGEST = "xxhash64(table, key)"
 
 
-def refuse_reused_ids(records: DataFrame) -> None:
-    """Stop if one id stands for different posts, or if the inputs' user ids are different people's."""
-    keyed = records.where("key IS NOT NULL AND table IN ('posts', 'users')").withColumn(
-        "version",
-        F.expr("CASE WHEN table = 'posts' THEN identity WHEN name IS NOT NULL THEN xxhash64(lower(name)) END"),
+def repeated_keys(records: DataFrame) -> DataFrame:
+    """``digest`` of each key that may repeat. Hashes are cheaper to shuffle, and a collision only costs time."""
+    return (
+        records.where("key IS NOT NULL")
+        .groupBy(F.expr(_DIGEST).alias("digest"))
+        .count()
+        .where("count > 1")
+        .drop("count")
     )
-    place = "concat(file, ', row ', row)"
-    shared = keyed.groupBy("table", "key").agg(
-        F.expr("count(version) AS copies"),
-        F.expr("min(version) != max(version) AS differs"),
-        F.expr(f"concat(min_by({place}, version), ' and ', max_by({place}, version)) AS places"),
+
+
+def split_by_copies(records: DataFrame, repeated: DataFrame) -> tuple[DataFrame, DataFrame]:
+    """The records that may have copies, and the others."""
+    has_copies = F.expr(f"key IS NOT NULL AND {_DIGEST} = digest")
+    return records.join(repeated, has_copies, how="left_semi"), records.join(repeated, has_copies, how="left_anti")
+
+
+def refuse_reused_ids(copies: DataFrame) -> None:
+    """Stop if one id stands for different posts, or if the inputs' user ids are different people's."""
+    place, version = "concat(file, ', row ', row)", "struct(global_id, second, name_hash)"
+    shared = (
+        copies.where(
+            "table IN ('posts', 'users') AND coalesce(global_id, string(second), string(name_hash)) IS NOT NULL"
+        )
+        .groupBy("table", "key")
+        .agg(
+            F.expr("count(*) AS copies"),
+            F.expr("min(global_id) != max(global_id) OR min(second) != max(second) AS clashes"),
+            F.expr("min(name_hash) != max(name_hash) AS renamed"),
+            F.expr(f"concat(min_by({place}, {version}), ' and ', max_by({place}, {version})) AS places"),
+        )
     )
     totals = shared.where("copies > 1").groupBy("table")
-    for table, ids, differing, places in totals.agg(
-        F.count("*"), F.count_if("differs"), F.min(F.when(F.col("differs"), F.col("places")))
+    for table, ids, clashing, differing, places in totals.agg(
+        F.count("*"),
+        F.count_if("clashes"),
+        F.expr("count_if(clashes OR renamed)"),
+        F.expr("min(IF(clashes OR renamed, places, NULL))"),
     ).collect():
         # People change their names, so a few differing names are no sign of different communities.
-        if differing > (0 if table == POSTS.name else ids / 2):
+        if clashing or differing > (0 if table == POSTS.name else ids / 2):
             what = "post_id, but differ in author or time" if table == POSTS.name else "user id, but differ in name"
             raise UserError(
                 f"{places} have the same {what} (ids like this: {differing:,}). "
@@ -40,21 +57,42 @@ def refuse_reused_ids(records: DataFrame) -> None:
             )
 
 
-def merge_copies(records: DataFrame) -> DataFrame:
+def withdraw_what_follows(records: DataFrame) -> DataFrame:
+    """Drop the interactions and users that come from a message, if a copy of it is private, deleted or newer."""
+    rule = F.when(F.col("dropped").isin(WINNING_RULES), F.col("dropped"))
+    fates = (
+        records.where("table = 'posts' AND key IS NOT NULL")
+        .select(
+            F.col("key").alias("part_of"), rule.alias("rule"), F.expr("IF(dropped IS NULL, revision, NULL) AS last")
+        )
+        .where("rule IS NOT NULL OR last IS NOT NULL")
+        .groupBy("part_of")
+        .agg(F.min("rule").alias("rule"), F.max("last").alias("last"))
+    )
+    is_outdated = F.expr("table != 'users' AND coalesce(revision, '') < last")
+    fate = F.coalesce("rule", F.when(is_outdated, Dropped.REPEATED.value))
+    # Without a key, it cannot take down an equal row that comes from a public message.
+    following = (
+        records.where("part_of IS NOT NULL")
+        .join(fates, "part_of", how="left")
+        .withColumns({"dropped": F.coalesce(fate, "dropped"), "key": F.when(fate.isNull(), F.col("key"))})
+    )
+    return records.where("part_of IS NULL").unionByName(following.select(records.columns))
+
+
+def merge_copies(copies: DataFrame) -> DataFrame:
     """Keep one copy and mark the rest as repeated. A copy that is private, deleted or opted out wins.
 
-    Equal interactions within one source are separate events, so only their counterparts elsewhere are copies.
+    Equal interactions within one table are separate events, so only their counterparts elsewhere are copies.
     """
-    # Rejected rows have no key. Their place keeps them apart, and out of one huge partition.
-    keyed = records.withColumn("slot", F.expr("coalesce(key, concat(file, ' ', row))"))
-    same_row = Window.partitionBy("table", "slot")
-    all_copies = same_row.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    in_source = Window.partitionBy("table", "slot", "source").orderBy("file", "row")
-    agreed = keyed.withColumns(
+    all_copies = Window.partitionBy("table", "key").rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    in_source = Window.partitionBy("table", "key", "source").orderBy("file", "row")
+    is_event = F.expr("table = 'interactions' AND platform IS NULL")
+    agreed = copies.withColumns(
         {
-            "occurrence": F.when(F.col("table") == "interactions", F.row_number().over(in_source)).otherwise(1),
+            "occurrence": F.when(is_event, F.row_number().over(in_source)).otherwise(1),
             "dropped": F.coalesce(
-                F.min(F.when(F.col("dropped").isin(_WINNING_RULES), F.col("dropped"))).over(all_copies), "dropped"
+                F.min(F.when(F.col("dropped").isin(WINNING_RULES), F.col("dropped"))).over(all_copies), "dropped"
             ),
             "active": F.min("active").over(all_copies),
             **{
@@ -63,9 +101,11 @@ def merge_copies(records: DataFrame) -> DataFrame:
             },
         }
     )
-    # The fullest copy is kept, whatever the order of the inputs.
-    content = F.to_json(F.struct(*POSTS.columns))
-    fullest_first = Window.partitionBy("table", "slot", "occurrence").orderBy(F.length(content).desc(), content)
-    is_repeat = (F.row_number().over(fullest_first) > 1) & F.col("key").isNotNull()
+    # The last edit before --until is kept, or else the fullest copy, whatever the order of the inputs.
+    content = F.expr(f"IF(table = 'posts', to_json(struct(`{'`, `'.join(POSTS.columns)}`)), '')")
+    best_first = Window.partitionBy("table", "key", "occurrence").orderBy(
+        F.expr("coalesce(dropped, rejected) IS NOT NULL"), F.desc("revision"), F.length(content).desc(), content
+    )
+    is_repeat = F.row_number().over(best_first) > 1
     merged = agreed.withColumn("dropped", F.when(is_repeat, Dropped.REPEATED.value).otherwise(F.col("dropped")))
-    return merged.select(records.columns)
+    return merged.select(copies.columns)

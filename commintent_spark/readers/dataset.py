@@ -13,8 +13,19 @@ from commintent_spark.progress import log, step
 from commintent_spark.readers import copies, names, opt_outs
 from commintent_spark.readers.audit import Audit, Tally
 from commintent_spark.readers.discovery import Inputs
+from commintent_spark.readers.exports import links
 from commintent_spark.readers.records import frame_records, read_records
-from commintent_spark.readers.schema import FOLLOWS, INTERACTIONS, PAIRS, POSTS, TABLES, USERS, Dropped, Table
+from commintent_spark.readers.schema import (
+    FOLLOWS,
+    INTERACTIONS,
+    PAIRS,
+    POSTS,
+    TABLES,
+    USERS,
+    WINNING_RULES,
+    Dropped,
+    Table,
+)
 from commintent_spark.scratch import Scratch
 from commintent_spark.settings import Settings
 from commintent_spark.wording import counted
@@ -107,19 +118,19 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
         records = as_read = scratch.materialise(raw, "records")
         tally = Tally(records)
         tally.check(settings.input.max_rejected_share)
-        if settings.privacy.exclude_groups and not any(
-            Dropped.EXCLUDED_GROUP in t.dropped for t in tally.audit().tables.values()
-        ):
+        if settings.privacy.exclude_groups and not tally.has_dropped(Dropped.EXCLUDED_GROUP):
             log.warning("No post is in a group of privacy.exclude_groups. Check the spelling.")
 
         # Each of these rewrites every record, so it runs only if it has work.
         unmatched = 0
         opted_out: tuple[str, ...] = ()
-        if copies.has_copies(records):
-            copies.refuse_reused_ids(records)
-            records = scratch.materialise(copies.merge_copies(records), "merged")
+        records = _merged(records, tally, scratch)
         if tally.total("needing_parents"):
             records = scratch.materialise(names.with_parent_authors(records), "replies")
+        for platform in sorted(tally.platforms & links.LINKS.keys()):
+            records = scratch.materialise(links.LINKS[platform](records), "linked")
+        if tally.total("group_id") and not (renamings := names.group_renamings(records)).isEmpty():
+            records = scratch.materialise(names.with_group_names(records, renamings), "groups")
         if tally.total("with_typed_names"):
             records = scratch.materialise(names.with_typed_mentions(records), "mentions")
             unmatched = records.where("dropped IS NULL").agg(F.sum("unmatched")).collect()[0][0] or 0
@@ -137,3 +148,17 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
     if audit.rejected:
         log.warning("%s could not be read: see the rejected table.", counted(audit.rejected, "row"))
     return Dataset(records.where("dropped IS NULL"), audit, settings, scratch, opted_out)
+
+
+def _merged(records: DataFrame, tally: Tally, scratch: Scratch) -> DataFrame:
+    """With one copy of each row. Only the rows that have copies are shuffled."""
+    if tally.total("global_id") and not (aliases := scratch.materialise(links.aliases_in(records), "ids")).isEmpty():
+        copies.refuse_reused_ids(records.where("key IS NOT NULL"))
+        records = scratch.materialise(links.without_aliases(records, aliases), "renamed")
+    if tally.total("part_of") and (tally.total("revision") or tally.has_dropped(*WINNING_RULES)):
+        records = scratch.materialise(copies.withdraw_what_follows(records), "withdrawn")
+    if copies.repeated_keys(records).isEmpty():
+        return records
+    repeated, single = copies.split_by_copies(records, scratch.materialise(copies.repeated_keys(records), "keys"))
+    copies.refuse_reused_ids(repeated)
+    return scratch.materialise(single.unionByName(copies.merge_copies(repeated)), "merged")

@@ -1,7 +1,8 @@
-"""What an INPUT holds. This reads only listings and headers, so mistakes show before Spark starts."""
+"""What an INPUT holds. This reads only listings and the starts of files, so mistakes show before Spark starts."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -10,154 +11,260 @@ from urllib.parse import unquote
 from commintent_spark.errors import UserError
 from commintent_spark.progress import log
 from commintent_spark.readers.columns import best_fit, check_mapping, find_layout, required_columns_found
-from commintent_spark.readers.formats import ParquetTable, explaining_failures, open_table
-from commintent_spark.readers.schema import DRAFTS, INTERACTIONS, PAIRS, POSTS, TABLES, Table
-from commintent_spark.settings import InputSettings
+from commintent_spark.readers.exports.finding import ExportFinder
+from commintent_spark.readers.exports.messages import ExportPart
+from commintent_spark.readers.files import ZIP_MARK, File, Tree, explaining_failures, files_below, files_in_zip
+from commintent_spark.readers.formats import ParquetTable, open_table
+from commintent_spark.readers.groups import Groups, read_groups
+from commintent_spark.readers.schema import DRAFTS, GROUPS, INTERACTIONS, PAIRS, POSTS, TABLES, Table
+from commintent_spark.readers.workbooks import is_workbook, visible_sheets
+from commintent_spark.settings import PLATFORMS, Settings
 from commintent_spark.storage import Location
 
 PathLike = str | os.PathLike[str]
 
 _TABLE_FILE = re.compile(
-    r"\.(parquet|parq|pq|csv|tsv|txt|jsonl|ndjson|json)(\.(gz|bz2|zst))?$|^part-[\w-]+$", re.IGNORECASE
+    r"\.(parquet|parq|pq|csv|tsv|txt|jsonl|ndjson|json)(\.(gz|bz2|xz|zst))?$|\.xls[xm]$|^part-[\w-]+$", re.IGNORECASE
 )
 _CATALOG_NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*){1,2}")
+_OTHER_FILE = re.compile(r"\.(zip|xls|mbox|xml|zst|gz)$", re.IGNORECASE)
 _SPLIT_ABOVE_BYTES = 4_000_000
 _PEEK_LINES = 1000
+_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
 class Part:
-    """A file, or some row groups of one, that one task reads."""
+    """A table's file, or a piece of one, that one task reads."""
 
     table: Table
-    file: Location
+    file: File
     source: str
     size: int
     constants: dict[str, str | None] = field(default_factory=dict)
     """Columns named by folders, as in ``group=sales/``."""
-    row_groups: range | None = None
+    piece: range | str | None = None
+    """Row groups, or a sheet."""
+    groups: Groups | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}, sheet {self.piece}" if isinstance(self.piece, str) else str(self.file)
 
 
 @dataclass(frozen=True)
 class Inputs:
     parts: list[Part]
+    exports: list[ExportPart]
     catalog_names: list[str]
 
-
-def discover(inputs: Sequence[PathLike], settings: InputSettings) -> Inputs:
-    """Find the tables of a dataset."""
-    check_mapping(settings)
-    return _discover(inputs, settings, TABLES, (POSTS, INTERACTIONS))
+    @property
+    def files(self) -> list[File]:
+        return [*(part.file for part in self.parts), *(part.file for part in self.exports)]
 
 
-def discover_pairs(inputs: Sequence[PathLike], settings: InputSettings) -> Inputs:
+def discover(inputs: Sequence[PathLike], settings: Settings) -> Inputs:
+    """Find the exports and tables of a dataset."""
+    check_mapping(settings.input)
+    search = _Search(settings, TABLES | {GROUPS.name: GROUPS}, (POSTS, INTERACTIONS), ExportFinder(settings.input))
+    return search.through(inputs)
+
+
+def discover_pairs(inputs: Sequence[PathLike], settings: Settings) -> Inputs:
     """Find lists of pairs. An earlier output folder stands for its ``contacts``."""
-    return _discover(inputs, settings, {"contacts": PAIRS}, (PAIRS,))
+    return _Search(settings, {"contacts": PAIRS}, (PAIRS,)).through(inputs)
 
 
-def discover_drafts(given: PathLike, settings: InputSettings) -> Inputs:
+def discover_drafts(given: PathLike, settings: Settings) -> Inputs:
     """Find a table of drafts. ``input.format`` is about the history, so theirs is always recognised."""
-    return _discover([given], settings.model_copy(update={"format": None}), {"drafts": DRAFTS}, (DRAFTS,))
+    plain = Settings(input=settings.input.model_copy(update={"format": None}))
+    return _Search(plain, {"drafts": DRAFTS}, (DRAFTS,)).through([given])
 
 
-def _discover(
-    inputs: Sequence[PathLike], settings: InputSettings, named: dict[str, Table], unnamed: Sequence[Table]
-) -> Inputs:
-    found = Inputs([], [])
-    for given in (os.fspath(each) for each in inputs):
-        if given.startswith("table:") or settings.format == "table":
-            found.catalog_names.append(given.removeprefix("table:"))
-        elif (place := Location.of(given)).exists():
-            for tables, entry in _entries(place, named, unnamed):
-                found.parts.extend(_parts(entry, tables, settings))
-        elif _CATALOG_NAME.fullmatch(given) and not re.search(
-            rf"{_TABLE_FILE.pattern}|\.(zip|xlsx?)$", given, re.IGNORECASE
-        ):
-            found.catalog_names.append(given)
-        else:
-            raise UserError(
-                f"{place}: no such file or folder. Check the path, or write table:NAME for a catalog table."
+@dataclass
+class _Search:
+    settings: Settings
+    named: dict[str, Table]
+    unnamed: Sequence[Table]
+    """What a table with another name may be."""
+    exports: ExportFinder | None = None
+
+    def through(self, inputs: Sequence[PathLike]) -> Inputs:
+        parts, catalog_names = [], []
+        for given in (os.fspath(each) for each in inputs):
+            if given.startswith("table:") or self.settings.input.format == "table":
+                catalog_names.append(given.removeprefix("table:"))
+            elif (place := Location.of(given)).is_file():
+                parts += self._with_groups(list(self._in_file(File(place, place.info().size))))
+            elif place.exists():
+                parts += self._with_groups(list(self._in_tree(files_below(place), str(place))))
+            elif _CATALOG_NAME.fullmatch(given) and not (_TABLE_FILE.search(given) or _OTHER_FILE.search(given)):
+                catalog_names.append(given)
+            else:
+                raise UserError(
+                    f"{place}: no such file or folder. Check the path, or write table:NAME for a catalog table."
+                )
+        # A file that is named twice is read once.
+        distinct = list({(part.file, part.piece): part for part in parts}.values())
+        found = Inputs(distinct, self.exports.parts() if self.exports else [], list(dict.fromkeys(catalog_names)))
+        if not (found.parts or found.exports or found.catalog_names):
+            raise UserError("The input holds no messages. Check the path.")
+        return found
+
+    def _in_file(self, file: File) -> Iterator[Part]:
+        with explaining_failures(file):
+            is_archive = file.head().startswith(ZIP_MARK) and not is_workbook(file)
+        if is_archive:
+            yield from self._in_tree(files_in_zip(file), str(file))
+        elif not self.exports or self.exports.take_files({file.name: file}):
+            yield from self._checked([Part(self.unnamed[0], file, str(file), file.size)], self._tables_for(file.name))
+
+    def _in_tree(self, whole: Tree, where: str) -> Iterator[Part]:
+        earlier_outputs = tuple(path.removesuffix("run.json") for path in whole if path.endswith("/run.json"))
+        tree = {path: file for path, file in whole.items() if not path.startswith(earlier_outputs)}
+        # Beside a table of posts, other folders and archives are more likely its sources or backups.
+        if self._entries(tree).keys() & {POSTS.name, INTERACTIONS.name} and not ExportFinder.is_one_export(tree):
+            tree = {
+                path: file for path, file in tree.items() if self._table_of(path) or not re.search(r"/|\.zip$", path)
+            }
+        files = self.exports.take_folders(tree) if self.exports else tree
+        has_exports = len(files) < len(tree)
+        _refuse_versioned(files, where)
+        shown = {path: file for path, file in files.items() if not _is_hidden(path)}
+        archives = [path for path in shown if path.lower().endswith(".zip")] if self.exports else []
+        for path in archives:
+            yield from self._in_file(shown.pop(path))
+        rest = self.exports.take_files(shown) if self.exports else shown
+        has_exports |= bool(archives) or len(rest) < len(shown)
+
+        entries = self._entries(rest)
+        if not entries and not has_exports:
+            yield from self._checked(
+                _part_files(rest, where, self.unnamed[0]), self._tables_for(where.rpartition("/")[2])
             )
-    # A file that is named twice is read once.
-    parts = {(part.file, part.row_groups): part for part in found.parts}
-    return Inputs(list(parts.values()), list(dict.fromkeys(found.catalog_names)))
+            return
+        for name, entry in entries.items():
+            yield from self._checked(_part_files(entry, f"{where}/{name}", self.unnamed[0]), self._tables_for(name))
+        read = {path for entry in entries.values() for path in entry} | {"run.json", "audit.json"}
+        unread = [path for path in rest if path not in read and (has_exports or "/" not in path)]
+        _warn_unread([path for path in unread if _TABLE_FILE.search(path)], "a known export, nor named after a table")
+
+    def _table_of(self, path: str) -> str | None:
+        """The name of the top-level file or folder, if it can be a table's."""
+        top, is_folder, _ = path.partition("/")
+        name = top.partition(".")[0].lower()
+        fits = "." not in top or _TABLE_FILE.search(top) or (not is_folder and top.lower().endswith(".xls"))
+        return name if fits and (name in self.named or name == "messages") else None
+
+    def _entries(self, tree: Tree) -> dict[str, Tree]:
+        """The files of each table that is there by name."""
+        entries: dict[str, Tree] = defaultdict(dict)
+        for path, file in tree.items():
+            if name := self._table_of(path):
+                entries[name][path] = file
+        # Beside posts, "messages" are likely to be private ones. Alone, they are like any other file.
+        if entries.keys() & {POSTS.name, INTERACTIONS.name} or len(entries) == 1:
+            entries.pop("messages", None)
+        return entries
+
+    def _tables_for(self, name: str) -> Sequence[Table]:
+        table = self.named.get(name.partition(".")[0].lower())
+        return [table] if table else self.unnamed
+
+    def _checked(self, files: list[Part], tables: Sequence[Table]) -> Iterator[Part]:
+        """The files of one table, once the first shows which table and that it has the columns."""
+        if self.settings.input.format in PLATFORMS:
+            raise UserError(f"{files[0].file} is no part of a {self.settings.input.format} export. Check --format.")
+        table = None
+        for part in files:
+            if _is_a_workbook(part.file, surely_named=len(files) > 1):
+                yield from self._sheets(part, tables)
+            else:
+                table = table or self._table_in(part, tables)
+                yield from _split(replace(part, table=table))
+
+    def _table_in(self, part: Part, tables: Sequence[Table]) -> Table:
+        settings = self.settings.input
+        with explaining_failures(part.file):
+            header = [*open_table(part.file, tables, settings, part.piece, _PEEK_LINES).header, *part.constants]
+        table = best_fit(tables, header, settings)
+        # A JSON column may first appear after the lines that were peeked at, so only required ones are checked here.
+        if required_columns_found(table, header, settings) < len(table.required):
+            find_layout(table, header, settings, str(part))
+        return table
+
+    def _sheets(self, workbook: Part, tables: Sequence[Table]) -> Iterator[Part]:
+        """A sheet is the table that it is named after, or else what the file would be, if it has the columns."""
+        with explaining_failures(workbook.file):
+            sheets = [
+                replace(workbook, piece=name, source=f"{workbook.file} {name}")
+                for name in visible_sheets(workbook.file)
+            ]
+        misfits = {}
+        for sheet in sheets:
+            named = self.named.get(str(sheet.piece).strip().lower())
+            try:
+                yield replace(sheet, table=self._table_in(sheet, [named] if named else tables))
+            except UserError as misfit:
+                misfits[str(sheet)] = misfit
+                if named or len(misfits) == len(sheets):
+                    raise misfit if named else next(iter(misfits.values())) from None
+        _warn_unread(list(misfits), "a table with the required columns")
+
+    def _with_groups(self, parts: list[Part]) -> list[Part]:
+        """A table of groups serves the posts that came with it."""
+        listings = [(part.file, part.piece) for part in parts if part.table == GROUPS]
+        others = [part for part in parts if part.table != GROUPS]
+        if listings and not any(part.table == POSTS for part in others):
+            raise UserError(f"{listings[0][0]} lists groups, but no table of posts is beside it. Pass their folder.")
+        groups = read_groups(listings, self.settings) if listings else None
+        return [replace(part, groups=groups) if groups and part.table == POSTS else part for part in others]
 
 
-def _entries(
-    place: Location, named: dict[str, Table], unnamed: Sequence[Table]
-) -> list[tuple[Sequence[Table], Location]]:
-    """The tables in a folder, or else the file or folder as one table."""
-
-    def table_called(name: str) -> Table | None:
-        return named.get(name.partition(".")[0].lower())
-
-    children = [] if place.is_file() else [name for name in place.children() if not name.startswith(".")]
-    tables = {
-        name: table
-        for name in children
-        if (table := table_called(name)) and ("." not in name or _TABLE_FILE.search(name))
-    }
-    if not tables:
-        table = table_called(place.name)
-        return [([table] if table else unnamed, place)]
-    ignored = [
-        name
-        for name in children
-        if name not in tables and _TABLE_FILE.search(name) and name not in ("run.json", "audit.json")
-    ]
-    if ignored:
-        log.warning(
-            "Not read, since no table has that name: %s. Pass such a file as another INPUT.", ", ".join(ignored)
-        )
-    return [([table], place / name) for name, table in tables.items()]
-
-
-def _parts(entry: Location, tables: Sequence[Table], settings: InputSettings) -> Iterator[Part]:
-    files = (
-        [Part(tables[0], entry, str(entry), entry.info().size)] if entry.is_file() else _part_files(entry, tables[0])
+def _is_hidden(path: str) -> bool:
+    """Spark's and editors' own files, and the attachments that DiscordChatExporter saves."""
+    *folders, name = path.split("/")
+    return (
+        any(folder.startswith((".", "_")) or folder.endswith("_Files") for folder in folders)
+        or name.startswith((".", "~$"))
+        or (name.startswith("_") and "." not in name)
     )
-    first = files[0]
-    with explaining_failures(first.file):
-        header = [*open_table(first.file, tables, settings, peek=_PEEK_LINES).header, *first.constants]
-    table = best_fit(tables, header, settings)
-    # A JSON column may first appear after the lines that were peeked at, so only required ones are checked here.
-    if required_columns_found(table, header, settings) < len(table.required):
-        find_layout(table, header, settings, str(first.file))
-    for part in files:
-        yield from _split(replace(part, table=table))
 
 
-def _part_files(folder: Location, table: Table) -> list[Part]:
-    parts = []
-    files = folder.files()
-    earlier_outputs = tuple(name.removesuffix("run.json") for name in files if name.endswith("/run.json"))
-    for relative, size in files.items():
-        path = PurePosixPath(relative)
-        if {"_delta_log", ".hoodie"} & set(path.parts) or path.name.endswith(".metadata.json"):
-            raise UserError(
-                f"{folder} is a Delta, Hudi or Iceberg table, whose files include old versions. Pass it as table:NAME."
-            )
-        hidden = any(name.startswith(".") for name in path.parts) or any(
-            name.startswith("_") for name in path.parts[:-1]
+def _refuse_versioned(tree: Tree, where: str) -> None:
+    if any(re.search(r"(^|/)(_delta_log|\.hoodie)/|\.metadata\.json$", path) for path in tree):
+        raise UserError(
+            f"{where} holds a Delta, Hudi or Iceberg table, whose files include old versions. Pass it as table:NAME."
         )
-        if (
-            hidden
-            or not size
-            or relative.startswith(earlier_outputs)
-            or (path.name.startswith("_") and not path.suffix)
-        ):
-            continue
-        if not _TABLE_FILE.search(path.name):
-            log.warning("Not read, since it is no Parquet, CSV or JSON file: %s", relative)
+
+
+def _is_a_workbook(file: File, surely_named: bool) -> bool:
+    if surely_named:
+        return file.name.lower().endswith((".xlsx", ".xlsm"))
+    with explaining_failures(file):
+        return file.head().startswith(ZIP_MARK) and is_workbook(file)
+
+
+def _warn_unread(names: list[str], being: str) -> None:
+    if names:
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+        log.warning("Not read, as it is not %s: %s%s.", being, ", ".join(names[:_NAMES_SHOWN]), more)
+
+
+def _part_files(tree: Tree, where: str, table: Table) -> list[Part]:
+    parts, unread = [], []
+    for relative, file in tree.items():
+        path = PurePosixPath(relative)
+        if len(tree) > 1 and not (file.size and _TABLE_FILE.search(path.name)):
+            unread += [relative] * bool(file.size)
             continue
         folders = (name.partition("=") for name in path.parts[:-1] if "=" in name)
         constants = {
             key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, _, value in folders
         }
-        source = folder if path.name.startswith("part") else folder / relative
-        parts.append(Part(table, folder / relative, str(source), size, constants))
+        parts.append(Part(table, file, where if path.name.startswith("part") else str(file), file.size, constants))
     if not parts:
-        raise UserError(f"{folder} holds no Parquet, CSV or JSON Lines file with data. Check the path.")
+        raise UserError(f"{where} holds no export that is known, and no table with data. Check the path.")
+    _warn_unread(unread, "a Parquet, CSV, JSON or .xlsx file")
     return parts
 
 
@@ -167,6 +274,6 @@ def _split(part: Part) -> list[Part]:
     with explaining_failures(part.file):
         sizes = ParquetTable(part.file, None).row_group_sizes
     return [
-        replace(part, size=part.size * rows // sum(sizes), row_groups=range(group, group + 1))
+        replace(part, size=part.size * rows // sum(sizes), piece=range(group, group + 1))
         for group, rows in enumerate(sizes)
     ]

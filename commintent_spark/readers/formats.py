@@ -1,10 +1,9 @@
-"""Parquet, CSV and JSON Lines files as batches of raw rows. They stream, and run on executors."""
+"""Parquet, CSV, JSON and workbook tables as batches of raw rows. They stream, and run on executors."""
 
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, Protocol
 
@@ -13,18 +12,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from commintent_spark.errors import UserError
-from commintent_spark.readers.cleaning import RawRows
+from commintent_spark.readers.cleaning import BATCH_CHARACTERS, BATCH_ROWS, RawRows
+from commintent_spark.readers.code_pages import encoding_of
 from commintent_spark.readers.columns import required_columns_found
+from commintent_spark.readers.files import MOST_RECORD_CHARACTERS, File
+from commintent_spark.readers.json_text import NO_OBJECT, Records, json_records
 from commintent_spark.readers.schema import TEXT, Table
-from commintent_spark.readers.values import whole_characters
+from commintent_spark.readers.values import Unreadable, whole_characters
+from commintent_spark.readers.workbooks import sheet_rows
 from commintent_spark.settings import InputSettings
-from commintent_spark.storage import Location
 
-BATCH_ROWS = 20_000
-BATCH_CHARACTERS = 32_000_000
-MOST_LINE_CHARACTERS = 256_000_000
 _LINES_ABOVE_A_HEADER = 30
 _FORMULA_GUARD = re.compile(r"'+[=+\-@\t\r]")
+_UNREAD_KINDS = {
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted workbook. Save it as .xlsx or CSV, without a password",
+    rb"7z\xbc\xaf": "a 7z archive. Unpack it, and pass the folder",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive. Unpack it, and pass the folder",
+}
 
 Row = tuple[int, Sequence[str | None], str | None]
 """A line number, the cells, and why there are none."""
@@ -37,51 +41,40 @@ class TableFile(Protocol):
 
 
 def open_table(
-    file: Location,
+    file: File,
     tables: Sequence[Table],
     settings: InputSettings,
-    row_groups: range | None = None,
+    piece: range | str | None = None,
     peek: int | None = None,
 ) -> TableFile:
     """Recognise a file and read its header.
 
     Args:
         tables: What the file may hold, to tell its header from a title.
-        row_groups: The part of a Parquet file to read.
-        peek: Take a JSON file's columns from only this many lines.
+        piece: The row groups of a Parquet file to read, or a workbook's sheet.
+        peek: Only the header is wanted. Take a JSON file's columns from this many records.
     """
-    with file.open() as stream:
-        head = stream.read(4096)
+    if isinstance(piece, str):
+        return SheetTable(file, piece, tables, settings)
+    head = file.head()
     if settings.format == "parquet" or (settings.format is None and head.startswith(b"PAR1")):
-        return ParquetTable(file, row_groups)
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise UserError(f"{file} is a zip archive or a workbook. Unpack it, or save the sheet as CSV.")
-    with file.open_text(settings.encoding) as text:
+        return ParquetTable(file, piece)
+    for mark, kind in _UNREAD_KINDS.items():
+        if re.match(mark, head):
+            raise UserError(f"{file} is {kind}.")
+    encoding = settings.encoding or encoding_of(file, only_the_start=bool(peek))
+    with file.open_text(encoding) as text:
         start = text.read(4096).lstrip("\ufeff \t\r\n")
     if not start:
         raise UserError(f"{file} is empty. Export it again.")
     if settings.format == "jsonl" or (settings.format is None and re.search(r"\A([^,;\t|]*\n)?(\{|\[\s*[{\]])", start)):
-        return JsonTable(file, settings, start.startswith("["), peek)
-    return CsvTable(file, tables, settings)
-
-
-@contextmanager
-def explaining_failures(file: Location) -> Iterator[None]:
-    """Turn a library's complaint about a file into a message."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise UserError(
-            f"{file} is not {getattr(error, 'encoding', 'Unicode')} text. Save it as UTF-8, or name its encoding, "
-            "such as --set input.encoding=cp1252."
-        ) from None
-    except (OSError, pa.ArrowException) as error:
-        raise UserError(f"{file} cannot be read ({str(error).strip()}). Check that it is whole and readable.") from None
+        return JsonTable(file, encoding, peek)
+    return CsvTable(file, encoding, tables, settings)
 
 
 class ParquetTable:
-    def __init__(self, file: Location, row_groups: range | None) -> None:
-        self._file = pq.ParquetFile(file.filesystem.open_input_file(file.path), coerce_int96_timestamp_unit="us")
+    def __init__(self, file: File, row_groups: range | None) -> None:
+        self._file = pq.ParquetFile(file.open_stored(), coerce_int96_timestamp_unit="us")
         self._row_groups = row_groups or range(self._file.num_row_groups)
         self.header = self._file.schema_arrow.names
         self.row_group_sizes = [
@@ -104,28 +97,24 @@ class ParquetTable:
 
 
 class CsvTable:
-    def __init__(self, file: Location, tables: Sequence[Table], settings: InputSettings) -> None:
-        self._file, self._settings = file, settings
-        csv.field_size_limit(MOST_LINE_CHARACTERS)
-        opening = [line[:100_000] for line in islice(_lines(file, settings), _LINES_ABOVE_A_HEADER)]
+    def __init__(self, file: File, encoding: str | None, tables: Sequence[Table], settings: InputSettings) -> None:
+        self._file, self._encoding = file, encoding
+        csv.field_size_limit(MOST_RECORD_CHARACTERS)
+        opening = [line[:100_000] for line in islice(file.lines(encoding), _LINES_ABOVE_A_HEADER)]
         readings = [
-            (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+            (number, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []), delimiter)
             for number, line in enumerate(opening)
             for delimiter in ",;\t|"
         ]
-
-        def fit(reading: tuple[int, str, list[str]]) -> tuple[float, int, int]:
-            number, _, cells = reading
-            found = max(required_columns_found(table, cells, settings) / len(table.required) for table in tables)
-            return found, -number if found or any(cells) else -len(opening), len(cells)
-
-        self._skip, self._delimiter, self.header = max(readings, key=fit)
+        self._skip, self.header, self._delimiter = max(
+            readings, key=lambda reading: _fit_as_header(reading[0], reading[1], tables, settings)
+        )
 
     def rows(self, columns: list[str]) -> Iterator[RawRows]:
         return _batches(self._rows([self.header.index(name) for name in columns]), columns)
 
     def _rows(self, wanted: list[int]) -> Iterator[Row]:
-        lines = islice(_lines(self._file, self._settings), self._skip + 1, None)
+        lines = islice(self._file.lines(self._encoding), self._skip + 1, None)
         reader = csv.reader(lines, delimiter=self._delimiter, strict=True, skipinitialspace=True)
         width = len(self.header)
         named_width = max(position for position, name in enumerate(self.header, 1) if name)
@@ -144,7 +133,7 @@ class CsvTable:
                     ) from None
                 yield line, (), 'has a stray quote; write " in text as ""'
                 continue
-            if not "".join(cells).strip() or cells == self.header:
+            if not _holds_data(cells, self.header):
                 continue
             if len(cells) < named_width or any(cells[width:]):
                 yield (
@@ -156,48 +145,55 @@ class CsvTable:
                 yield line, [_unguarded(cells[position]) for position in wanted], None
 
 
+class SheetTable:
+    def __init__(self, file: File, sheet: str, tables: Sequence[Table], settings: InputSettings) -> None:
+        self._file, self._sheet = file, sheet
+        opening = list(islice(sheet_rows(file, sheet), _LINES_ABOVE_A_HEADER)) or [[]]
+        self._skip, self.header = max(
+            enumerate(opening), key=lambda row: _fit_as_header(row[0], row[1], tables, settings)
+        )
+
+    def rows(self, columns: list[str]) -> Iterator[RawRows]:
+        wanted = [self.header.index(name) for name in columns]
+        rows: Iterator[Row] = (
+            (number, [cells[position] if position < len(cells) else "" for position in wanted], None)
+            for number, cells in enumerate(sheet_rows(self._file, self._sheet), 1)
+            if number > self._skip + 1 and _holds_data(cells, self.header)
+        )
+        return _batches(rows, columns)
+
+
 class JsonTable:
-    def __init__(self, file: Location, settings: InputSettings, is_array: bool, peek: int | None) -> None:
-        self._file, self._settings, self._is_array = file, settings, is_array
+    def __init__(self, file: File, encoding: str | None, peek: int | None) -> None:
+        self._file, self._encoding = file, encoding
         # A column is present if any row has it, since writers leave out nulls.
-        self.header = list(dict.fromkeys(chain.from_iterable(row for _, row in islice(self._objects(), peek) if row)))
+        objects = (row for _, row in islice(self._records(), peek) if isinstance(row, dict))
+        self.header = list(dict.fromkeys(chain.from_iterable(objects)))
         if not self.header:
             raise UserError(f"{file} has no JSON object that can be read. Write one object on each line.")
 
     def rows(self, columns: list[str]) -> Iterator[RawRows]:
         rows: Iterator[Row] = (
-            (line, (), "is not a JSON object")
-            if row is None
-            else (line, [_json_cell(row.get(name)) for name in columns], None)
-            for line, row in self._objects()
+            (line, [_json_cell(row.get(name)) for name in columns], None)
+            if isinstance(row, dict)
+            else (line, (), str(row) if isinstance(row, Unreadable) else NO_OBJECT)
+            for line, row in self._records()
         )
         return _batches(rows, columns)
 
-    def _objects(self) -> Iterator[tuple[int, dict[str, Any] | None]]:
-        lines = _lines(self._file, self._settings)
-        found: Iterable[tuple[int, Any]]
-        if self._is_array:
-            with self._file.open_text(self._settings.encoding) as text:
-                array = _decoded(text.read(MOST_LINE_CHARACTERS))
-            if not isinstance(array, list):
-                raise UserError(
-                    f"{self._file} is a JSON array that is broken or over 256 MB. Write one object on each line."
-                )
-            found = enumerate(array, 1)
-        else:
-            found = ((number, _decoded(line)) for number, line in enumerate(lines, 1) if not line.isspace())
-        return ((number, row if isinstance(row, dict) else None) for number, row in found)
+    def _records(self) -> Records:
+        return json_records(self._file, self._encoding)
 
 
-# Numbers stay text, so that no id passes through a float.
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+def _fit_as_header(
+    number: int, cells: list[str], tables: Sequence[Table], settings: InputSettings
+) -> tuple[float, int, int]:
+    found = max(required_columns_found(table, cells, settings) / len(table.required) for table in tables)
+    return found, -number if found or any(cells) else -_LINES_ABOVE_A_HEADER, len(cells)
 
 
-def _decoded(text: str) -> Any:
-    try:
-        return _JSON.decode(text)
-    except (ValueError, RecursionError):
-        return None
+def _holds_data(cells: list[str], header: list[str]) -> bool:
+    return bool("".join(cells).strip()) and cells != header
 
 
 def _json_cell(value: Any) -> str | None:
@@ -209,14 +205,6 @@ def _json_cell(value: Any) -> str | None:
 def _unguarded(cell: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the cell."""
     return cell[1:] if cell[:1] == "'" and _FORMULA_GUARD.match(cell) else cell
-
-
-def _lines(file: Location, settings: InputSettings) -> Iterator[str]:
-    with file.open_text(settings.encoding) as text:
-        while line := text.readline(MOST_LINE_CHARACTERS):
-            if len(line) == MOST_LINE_CHARACTERS:
-                raise UserError(f"{file} has a line over 256 MB. Write one row on each line.")
-            yield line.removeprefix("\ufeff") or "\n"
 
 
 def _batches(rows: Iterator[Row], columns: list[str]) -> Iterator[RawRows]:

@@ -57,4 +57,4 @@ def is_private(cells: "Cells | Row", layout: Layout, privacy: PrivacySettings) -
 
 
 def is_deleted(cells: "Cells | Row", layout: Layout) -> Any:
-    return cells.any_true(cells.parsed(name, values.deletion_mark, pa.bool_()) for name in layout.deletion_marks)
+    return cells.any_true(cells.parsed(name, parse, pa.bool_()) for name, parse in layout.deletion_marks.items())

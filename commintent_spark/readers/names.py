@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from commintent_spark.errors import UserError
@@ -12,7 +12,6 @@ from commintent_spark.text.markup import spellings_of
 
 MOST_USERS = 5_000_000
 EVERYONE_NAMED = "explode(concat(array(author, reply_to_user, src, dst, user), coalesce(mentions, array()))) AS user"
-_VISIBLE = f"rejected IS NULL AND (dropped IS NULL OR dropped = '{Dropped.TOO_EARLY.value}')"
 
 
 def check_user_count(users: int) -> None:
@@ -20,15 +19,20 @@ def check_user_count(users: int) -> None:
         raise UserError(f"The input has {users:,} users, and the limit is {MOST_USERS:,}. Narrow it with --since.")
 
 
+def visible(records: DataFrame) -> DataFrame:
+    """Those that are kept, and those that are only too early, which later ones may refer to."""
+    return records.where(f"rejected IS NULL AND (dropped IS NULL OR dropped = '{Dropped.TOO_EARLY.value}')")
+
+
 def directory(records: DataFrame) -> DataFrame:
     """Everyone whom a visible record names: ``user string, name string``."""
-    people = records.where(_VISIBLE).selectExpr(EVERYONE_NAMED, "name")
+    people = visible(records).selectExpr(EVERYONE_NAMED, "name")
     return people.where("user IS NOT NULL").groupBy("user").agg(F.max("name").alias("name"))
 
 
 def with_matches(spelled: DataFrame, people: DataFrame) -> DataFrame:
     """Add ``matches array<string>``: the id equal to ``spelling``, else those whose id or name is, ignoring case."""
-    exact = people.selectExpr("user AS spelling", "array(user) AS exact")
+    exact = people.selectExpr("user AS spelling", "array(user) AS exact").distinct()
     spellings = people.selectExpr("user", "explode(array(lower(user), lower(name))) AS folded").where(
         "folded IS NOT NULL"
     )
@@ -64,14 +68,41 @@ def with_typed_mentions(records: DataFrame) -> DataFrame:
     return joined.withColumn("mentions", F.expr("coalesce(array_remove(found, author), mentions)")).drop("found")
 
 
-def with_parent_authors(records: DataFrame) -> DataFrame:
-    """Fill ``reply_to_user`` where the input has no such column. A private parent gives nothing away."""
-    parents = records.where(f"table = 'posts' AND {_VISIBLE}").selectExpr(
-        "post_id AS parent", "author AS parent_author"
+def with_mentions(records: DataFrame, mentioned: DataFrame) -> DataFrame:
+    """Replace the mentions of the posts in ``post_id, user``."""
+    found = mentioned.groupBy("post_id").agg(F.expr("sort_array(collect_set(user)) AS found"))
+    posts = records.where("post_id IS NOT NULL").join(found, "post_id", how="left")
+    posts = posts.withColumn("mentions", F.expr("coalesce(array_remove(found, author), mentions)"))
+    return records.where("post_id IS NULL").unionByName(posts.select(records.columns))
+
+
+def group_renamings(records: DataFrame) -> DataFrame:
+    """``group_id, new_name``. A renamed group takes its latest name, and later namesakes get a number."""
+    groups = (
+        records.where("dropped IS NULL AND group_id IS NOT NULL")
+        .groupBy("group_id")
+        .agg(
+            F.expr("max(struct(created_at, `group`)).`group` AS latest"),
+            F.expr("min(`group`) != max(`group`) AS was_renamed"),
+            F.expr("min(created_at) AS first"),
+        )
     )
+    number = F.row_number().over(Window.partitionBy(F.lower("latest")).orderBy("first", "group_id"))
+    changed = groups.withColumn("number", number).where("was_renamed OR number > 1")
+    return changed.selectExpr("group_id", "IF(number > 1, concat(latest, ' (', number, ')'), latest) AS new_name")
+
+
+def with_group_names(records: DataFrame, renamings: DataFrame) -> DataFrame:
+    joined = records.join(F.broadcast(renamings), "group_id", how="left")
+    return joined.withColumn("group", F.coalesce("new_name", "group")).select(records.columns)
+
+
+def with_parent_authors(records: DataFrame) -> DataFrame:
+    """Fill ``reply_to_user`` where the input does not give it. A private parent gives nothing away."""
+    parents = visible(records).where("table = 'posts'").selectExpr("post_id AS parent", "author AS parent_author")
     # Rows that need no parent join on their own id: a null key would send them all to one task.
     joined = records.join(
         parents, F.expr("CASE WHEN needs_parent THEN reply_to_post ELSE key END = parent"), how="left"
     )
-    derived = F.expr("CASE WHEN needs_parent THEN parent_author ELSE reply_to_user END")
+    derived = F.expr("coalesce(IF(needs_parent, parent_author, NULL), reply_to_user)")
     return joined.withColumn("reply_to_user", derived).select(records.columns)

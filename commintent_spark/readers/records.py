@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -15,14 +15,17 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from commintent_spark.errors import UserError
-from commintent_spark.readers import values
-from commintent_spark.readers.cleaning import RawRows, as_records, clean
-from commintent_spark.readers.columns import best_fit, find_layout
+from commintent_spark.readers import groups, values
+from commintent_spark.readers.cells import Cells
+from commintent_spark.readers.cleaning import RawRows, clean, fatal_record
+from commintent_spark.readers.columns import Layout, best_fit, find_layout
 from commintent_spark.readers.discovery import Inputs, Part
-from commintent_spark.readers.formats import TableFile, explaining_failures, open_table
+from commintent_spark.readers.exports.batches import read_exports
+from commintent_spark.readers.files import explaining_failures
+from commintent_spark.readers.formats import TableFile, open_table
 from commintent_spark.readers.schema import RECORD, TABLES, TEXT, Table
 from commintent_spark.settings import DateOrder, Settings
-from commintent_spark.tasks import run_tasks
+from commintent_spark.tasks import Item, run_tasks
 
 _BYTES_PER_TASK = 64_000_000
 
@@ -31,13 +34,15 @@ def read_records(spark: SparkSession, inputs: Inputs, unnamed: Sequence[Table], 
     """Records of files and catalog tables. ``unnamed`` is what a table with another name may be."""
     frames = [records for name in inputs.catalog_names for records in _catalog_records(spark, name, unnamed, settings)]
     if inputs.parts:
-        wanted = max(spark.sparkContext.defaultParallelism, sum(part.size for part in inputs.parts) // _BYTES_PER_TASK)
-        shares = _share_out(inputs.parts, min(wanted, len(inputs.parts)))
+        shares = _share_out(inputs.parts, [part.size for part in inputs.parts], spark)
         frames.append(
             run_tasks(
                 spark, shares, lambda parts: (batch for part in parts for batch in read_part(part, settings)), RECORD
             )
         )
+    if inputs.exports:
+        exports = _share_out(inputs.exports, [part.file.size for part in inputs.exports], spark)
+        frames.append(run_tasks(spark, exports, partial(read_exports, settings=settings), RECORD))
     return reduce(DataFrame.unionByName, frames)
 
 
@@ -45,19 +50,46 @@ def read_part(part: Part, settings: Settings) -> Iterator[pa.RecordBatch]:
     """A part's records. A fault of the whole file becomes one fatal record."""
     try:
         with explaining_failures(part.file):
-            file = open_table(part.file, [part.table], settings.input, part.row_groups)
-            constants = {name: value for name, value in part.constants.items() if name not in file.header}
-            layout = find_layout(part.table, [*file.header, *constants], settings.input, str(part.file))
-            if (times := layout.columns.get("created_at")) in file.header and not settings.input.date_order:
-                order = {"date_order": _date_order(file, str(times))}
-                settings = settings.model_copy(update={"input": settings.input.model_copy(update=order)})
-            for rows in file.rows([name for name in layout.needed if name not in constants]):
-                batch = rows.batch
-                for name, value in constants.items():
-                    batch = batch.append_column(name, pa.repeat(pa.scalar(value, TEXT), len(batch)))
-                yield clean(replace(rows, batch=batch), layout, settings, part.source, str(part.file))
+            file = open_table(part.file, [part.table], settings.input, part.piece)
+            layout = _layout_of(part, file.header, settings)
+            times = layout.columns.get("created_at")
+            for number, rows in enumerate(file.rows([name for name in layout.needed if name in file.header])):
+                if (
+                    number == 0
+                    and times in file.header
+                    and _numeric_dates(rows, str(times))
+                    and not settings.input.date_order
+                ):
+                    order = {"date_order": _date_order(file, str(times))}
+                    settings = settings.model_copy(update={"input": settings.input.model_copy(update=order)})
+                whole = replace(rows, batch=_with_outside_columns(rows.batch, part, layout, settings))
+                yield clean(whole, layout, settings).records(source=part.source, file=str(part))
     except UserError as error:
-        yield as_records({"table": part.table.name, "fatal": str(error)}, 1)
+        yield fatal_record(part.table, error)
+
+
+def _layout_of(part: Part, header: list[str], settings: Settings) -> Layout:
+    layout = find_layout(part.table, list(dict.fromkeys([*header, *part.constants])), settings.input, str(part))
+    if not part.groups:
+        return layout
+    if "group_id" not in layout.columns:
+        raise UserError(
+            f"{part}: no column 'group_id' to look up in the table of groups. "
+            "Name it with --set input.columns.posts.group_id=NAME."
+        )
+    columns = {"group": groups.NAME_COLUMN} | layout.columns
+    return replace(layout, columns=columns, privacy_marks=layout.privacy_marks | {groups.PRIVACY_COLUMN: True})
+
+
+def _with_outside_columns(batch: pa.RecordBatch, part: Part, layout: Layout, settings: Settings) -> pa.RecordBatch:
+    """Those that the file's folders or the table of groups give."""
+    columns = {name: pa.repeat(pa.scalar(value, TEXT), len(batch)) for name, value in part.constants.items()}
+    columns |= dict(zip(batch.schema.names, batch.columns, strict=True))
+    if part.groups:
+        ids = Cells(pa.record_batch(columns), settings.input).reference(layout.columns["group_id"])
+        # pandas saves a column of whole numbers with gaps as 12.0.
+        columns = part.groups.columns_for(pc.replace_substring_regex(ids, r"\.0$", "")) | columns
+    return pa.record_batch(columns)
 
 
 def frame_records(frame: DataFrame, table: Table, settings: Settings, source: str) -> DataFrame:
@@ -68,7 +100,9 @@ def frame_records(frame: DataFrame, table: Table, settings: Settings, source: st
         task = TaskContext.get()
         place, first = f"{source} (partition {task.partitionId() if task else 0})", 1
         for batch in batches:
-            yield clean(RawRows(batch, np.arange(first, first + len(batch))), layout, settings, source, place)
+            yield clean(RawRows(batch, np.arange(first, first + len(batch))), layout, settings).records(
+                source=source, file=place
+            )
             first += len(batch)
 
     needed = frame.select([F.col("`" + name.replace("`", "``") + "`") for name in layout.needed])
@@ -77,15 +111,14 @@ def frame_records(frame: DataFrame, table: Table, settings: Settings, source: st
 
 def _date_order(file: TableFile, column: str) -> DateOrder | None:
     """Whether the day or the month comes first, by the first date that shows it."""
-    for rows in file.rows([column]):
-        cells = rows.batch[column]
-        if cells.type not in (pa.string(), pa.large_string()):
-            break
-        numeric = cells.filter(pc.match_substring_regex(cells, values.NUMERIC_DATE)).to_pylist()
-        order = next(filter(None, map(values.date_order_shown, numeric)), None)
-        if order or not numeric:
-            return order
-    return None
+    cells = (cell for rows in file.rows([column]) for cell in _numeric_dates(rows, column))
+    return next(filter(None, map(values.date_order_shown, cells)), None)
+
+
+def _numeric_dates(rows: RawRows, column: str) -> list[str]:
+    cells = rows.batch[column]
+    is_text = cells.type in (pa.string(), pa.large_string())
+    return cells.filter(pc.match_substring_regex(cells, values.NUMERIC_DATE)).to_pylist() if is_text else []
 
 
 def _catalog_records(spark: SparkSession, name: str, unnamed: Sequence[Table], settings: Settings) -> list[DataFrame]:
@@ -110,11 +143,12 @@ def _catalog_records(spark: SparkSession, name: str, unnamed: Sequence[Table], s
     return frames
 
 
-def _share_out(parts: list[Part], tasks: int) -> list[list[Part]]:
-    shares: list[list[Part]] = [[] for _ in range(tasks)]
+def _share_out(parts: list[Item], sizes: list[int], spark: SparkSession) -> list[list[Item]]:
+    tasks = min(len(parts), max(spark.sparkContext.defaultParallelism, sum(sizes) // _BYTES_PER_TASK))
+    shares: list[list[Item]] = [[] for _ in range(tasks)]
     loads = [(0, task) for task in range(tasks)]
-    for part in sorted(parts, key=lambda part: -part.size):
+    for size, part in sorted(zip(sizes, parts, strict=True), key=lambda sized: -sized[0]):
         load, task = loads[0]
         shares[task].append(part)
-        heapq.heapreplace(loads, (load + part.size, task))
+        heapq.heapreplace(loads, (load + size, task))
     return shares

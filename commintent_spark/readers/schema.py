@@ -47,7 +47,10 @@ PAIRS = Table("pairs", ("user", "candidate"))
 
 DRAFTS = Table("drafts", ("post_id", "author", "created_at"), ("text", "group", "thread_id", "hashtags"))
 """Posts yet to be sent. They too are no part of a dataset."""
-MAPPABLE = {**TABLES, DRAFTS.name: DRAFTS}
+
+GROUPS = Table("groups", ("group_id", "group"), ("private",))
+"""It is looked up while posts are read."""
+MAPPABLE = {**TABLES, DRAFTS.name: DRAFTS, GROUPS.name: GROUPS}
 
 CONTACT_KINDS = ("message", "reply", "mention")
 SIGNAL_KINDS = ("repost", "quote", "reaction")
@@ -65,6 +68,16 @@ class Dropped(StrEnum):
     TOO_LATE = "at or after --until"
     REPEATED = "repeated"
     TO_SELF = "to oneself"
+    NOBODY = "by nobody"
+    EVENT = "events"
+    REPOST = "reposts"
+    REACTION = "likes"
+    FOLLOW = "follows"
+    CUT_OFF = "cut off at the end of a capture"
+
+
+WINNING_RULES = [rule.value for rule in (Dropped.PRIVATE, Dropped.DELETED, Dropped.EXCLUDED_GROUP, Dropped.NOBODY)]
+"""What holds for one copy of a row holds for all."""
 
 
 COLUMN_TYPES = {
@@ -85,17 +98,25 @@ RECORD = pa.schema(
         "table": TEXT,
         # Where the row came from. A source is one export: a file, or one job's part files.
         "source": TEXT,
+        "platform": TEXT,
         "file": TEXT,
         "row": pa.int64(),
         # At most one of these is set: a rule, why the row is unreadable, or why the run must stop.
         "dropped": TEXT,
         "rejected": TEXT,
         "fatal": TEXT,
-        # Copies share a key. Posts that share a key but not an identity are different posts.
+        # Copies share a key. Rows that share a key, but differ in one of the next three, are no copies.
         "key": TEXT,
-        "identity": pa.int64(),
+        "name_hash": pa.int64(),
+        "second": pa.int64(),
+        "global_id": TEXT,
+        # For exports: which edit this is, and the key of the message that an interaction or user comes from.
+        "revision": TEXT,
+        "part_of": TEXT,
+        "other_names": NAMES,
         # Work left for Spark, where the input has no mentions or reply_to_user column.
         "typed_names": pa.list_(NAMES),
+        "handles": NAMES,
         "needs_parent": pa.bool_(),
         **COLUMN_TYPES,
     }

@@ -31,6 +31,7 @@ WEAK_NULL_WORDS = ("NA", "null", "None", "nan", "NaT", "<NA>")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 YES, NO = {"true", "t", "yes", "y", "1", "1.0", "x"}, {"false", "f", "no", "n", "0", "0.0"}
+_LEFT = re.compile(r"(soft_|hard_)?deleted?|deactivated|inactive|disabled|suspended|banned|pending|invited")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTED_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
@@ -41,6 +42,10 @@ class Unreadable(Exception):
 
 class Ambiguous(Unreadable):
     """The run stops for this reason, since a guess or a lost row would give a wrong result."""
+
+
+class CutOff(Unreadable):
+    """The last record of a file, which stops short."""
 
 
 def whole_characters(text: str) -> str:
@@ -69,6 +74,11 @@ def flag(cell: str) -> bool:
 def deletion_mark(cell: str) -> bool:
     """A flag, or the time of deletion."""
     return cell.lower() not in NO
+
+
+def has_left(cell: str) -> bool:
+    """Of an account's ``state`` or ``status``. That column can also hold a part of a country, or a mood."""
+    return bool(_LEFT.fullmatch(cell.lower()))
 
 
 def amount(cell: str) -> float:
@@ -158,6 +168,8 @@ def _free_form(cell: str, settings: InputSettings) -> datetime:
     not_a_date = Unreadable("is not a date; write it like 2024-03-04T15:30:00Z")
     if len(cell) > 80:
         raise not_a_date
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", cell):
+        raise Unreadable("looks like a spreadsheet's day number; format the column as a date, and save it again")
     # dateutil reads GMT+2 as POSIX does, two hours behind. Browsers and people mean two ahead.
     cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\([A-Za-z ]+\)$", "", cell)
     year_first = bool(re.match(r"\d{4}", cell))

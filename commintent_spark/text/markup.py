@@ -13,7 +13,7 @@ _LONGEST_TAG = 300
 
 _URL = rf"(?:https?://|ftp://|\bwww\.)[^\s<>，。、{UNSPACED}]+"
 _NAME = (
-    rf"<@(?P<linked>[\w.-]+)(?:\|[^<>\n]{{0,100}})?>"
+    rf"<@(?P<linked>[\w.-]+)(?:\|[^<>\n]{{0,100}})?>|\[\[user:(?P<linked>\d+)(?::[^\[\]\n]{{0,100}})?\]\]"
     rf"|{_OPENING}@(?:\*\*(?P<bold>[^*\n]{{1,100}})\*\*|(?P<handle>{_HANDLE}))"
 )
 _TAG = rf"{_OPENING}#(?P<tag>\w+(?:-\w+)*)"
@@ -33,7 +33,7 @@ def without_markup(lower_case_text: str) -> str:
     # The substring tests are many times cheaper than the patterns, and most posts pass none.
     if "://" in text or "www." in text:
         text = _URLS.sub(" ", text)
-    if "@" in text:
+    if "@" in text or "[[user:" in text:
         text = _NAMES.sub(" ", text)
     if "#" in text:
         text = _TAGS.sub(" ", text)
@@ -54,7 +54,7 @@ def hashtags(text: str) -> list[str]:
     """The #tags that the author typed. A bare number, such as #12, is a reference and no tag."""
     if "#" not in text:
         return []
-    return [tag for tag in _TAGS.findall(_own_words(text)) if not tag.isdigit() and len(tag) <= _LONGEST_TAG]
+    return [tag for tag in _TAGS.findall(own_words(text)) if not tag.isdigit() and len(tag) <= _LONGEST_TAG]
 
 
 def typed_names(text: str) -> list[list[str]]:
@@ -63,9 +63,9 @@ def typed_names(text: str) -> list[list[str]]:
     >>> typed_names("thanks @Ada Lovelace!")
     [['Ada Lovelace', 'Ada']]
     """
-    if "@" not in text:
+    if "@" not in text and "[[user:" not in text:
         return []
-    text = _own_words(text)
+    text = own_words(text)
     names = []
     for match in _NAMES.finditer(text):
         words = [match["linked"] or match["bold"] or match["handle"]]
@@ -75,5 +75,6 @@ def typed_names(text: str) -> list[list[str]]:
     return names
 
 
-def _own_words(text: str) -> str:
+def own_words(text: str) -> str:
+    """The text without its code, quoted lines and URLs."""
     return _URLS.sub("\n", _QUOTES.sub("\n", unicodedata.normalize("NFC", text).replace("\xa0", " ")))

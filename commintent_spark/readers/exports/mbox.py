@@ -1,0 +1,161 @@
+"""Mailing lists: mbox files, and pipermail's archives."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from email import message_from_bytes
+from email.errors import MessageError
+from email.header import decode_header
+from email.message import Message as Mail
+from email.utils import getaddresses, parseaddr, parsedate_to_datetime
+from functools import partial
+
+from commintent_spark.readers.exports import html
+from commintent_spark.readers.exports.messages import Message, Opening, Person, Reader
+from commintent_spark.readers.files import File
+from commintent_spark.readers.json_text import Records
+from commintent_spark.settings import InputSettings
+
+NAME = "mbox"
+_BYTES_READ_OF_A_MESSAGE = 8_000_000
+"""The text comes first. What lies further on is attachments."""
+_FROM_LINE = r"From [^\n]{0,300}?\b((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ [^\n]{0,12}\d\d:\d\d[^\n]{0,30})\r?\n"
+_HEADER = r"[!-9;-~]+:"
+_IS_FROM_LINE, _IS_HEADER = re.compile(_FROM_LINE.encode()), re.compile(_HEADER.encode())
+_IN_BRACKETS = re.compile(r"<([^<>]+)>")
+_LIST_TAG = re.compile(r"\[([^\[\]]{1,60})\]")
+_QUOTED_LINE = re.compile(r"^[ \t]*>.*\n?", re.MULTILINE)
+_PIPERMAIL_SENDER = re.compile(r"([^<>\"]+?) \((.*)\)")
+_SCRUBBED_ATTACHMENTS = "-------------- next part --------------"
+_CLOCK_TOLERANCE = timedelta(days=2)
+
+
+def recognises(opening: Opening) -> bool:
+    return bool(re.match(_FROM_LINE + _HEADER, opening.text))
+
+
+def reader(opening: Opening) -> Reader:
+    return Reader(NAME, partial(_message, frozenset(map(str.lower, opening.settings.list_addresses))), _mails)
+
+
+def _mails(file: File, _: InputSettings) -> Records:
+    """The standard library's ``mailbox`` would split at every line that starts with "From "."""
+    start, held, previous = 0, bytearray(), b""
+    with file.open() as stream:
+        for number, line in enumerate(iter(partial(stream.readline, _BYTES_READ_OF_A_MESSAGE), b"")):
+            if previous.startswith(b"From ") and _IS_HEADER.match(line) and _IS_FROM_LINE.fullmatch(previous):
+                if start:
+                    yield start, bytes(held)
+                start, held = number, bytearray()
+            if len(held) < _BYTES_READ_OF_A_MESSAGE:
+                held += previous
+            previous = line.removeprefix(b"\xef\xbb\xbf")
+    if held.strip():
+        yield start, bytes(held + previous)
+
+
+def _message(list_addresses: frozenset[str], raw: bytes) -> Message:
+    mail = message_from_bytes(raw)
+    recipients = {address.lower() for _, address in getaddresses([_header(mail, name) for name in ("To", "Cc")])}
+    posted_to = {address.lower() for address in re.findall(r"mailto:([^>?\s]+)", _header(mail, "List-Post"))}
+    lists = [*_ids(mail, "List-Id", or_whole=True), *sorted(posted_to), *sorted(recipients & list_addresses)]
+    # Pipermail keeps none of these headers.
+    was_delivered = any(name in mail for name in ("To", "Cc", "Bcc", "Delivered-To"))
+    subject, references = _decoded(_header(mail, "Subject")), _ids(mail, "References")
+    post_id = next(iter(_ids(mail, "Message-ID", or_whole=True)), None)
+    parent = next(iter(_ids(mail, "In-Reply-To") or references[-1:]), None)
+    tag = _LIST_TAG.search(subject)
+    sender = _sender(mail, posted_to | list_addresses)
+    return Message(
+        post_id,
+        sender.user,
+        _sent_at(mail),
+        "\n".join([*([] if parent else [_LIST_TAG.sub("", subject, count=1).strip()]), _own_text(mail)]).strip(),
+        re.split(r"[.@]", lists[0])[0] if lists else tag and tag[1],
+        lists[0].lower().replace("@", ".") if lists else None,
+        references[0] if references else parent or post_id,
+        parent,
+        private=was_delivered and not lists and "List-Post" not in mail,
+        people=[sender],
+    )
+
+
+def _header(mail: Mail, name: str) -> str:
+    """Unfolded. Bytes outside ASCII are taken as UTF-8."""
+    value = next((value for key, value in mail.raw_items() if key.lower() == name.lower()), "")
+    return " ".join(value.encode(errors="surrogateescape").decode(errors="replace").split())
+
+
+def _ids(mail: Mail, name: str, or_whole: bool = False) -> list[str]:
+    value = _header(mail, name)
+    return _IN_BRACKETS.findall(value) or ([value] if value and (or_whole or " " not in value) else [])
+
+
+def _as_text(content: bytes, charset: str | None) -> str:
+    try:
+        return content.decode(charset or "utf-8", "replace")
+    except LookupError:
+        return content.decode("utf-8", "replace")
+
+
+def _decoded(value: str) -> str:
+    with suppress(MessageError):
+        return "".join(
+            piece if isinstance(piece, str) else _as_text(piece, charset) for piece, charset in decode_header(value)
+        )
+    return value
+
+
+def _sender(mail: Mail, list_addresses: frozenset[str] | set[str]) -> Person:
+    """A list that sends in its own name, to satisfy DMARC, keeps the writer in another header."""
+    for header in ("From", "X-Original-From", "Reply-To", "Cc"):
+        value = _header(mail, header)
+        # Pipermail's addresses are scrambled past what a parser accepts.
+        scrambled = _PIPERMAIL_SENDER.fullmatch(value[:1000])
+        name, address = scrambled.group(2, 1) if scrambled else parseaddr(value) if "<" in value else ("", value)
+        user = address.lower().replace(" at ", "@")
+        if user not in list_addresses and (user or header == "From"):
+            return Person(user or None, _decoded(name) or None, [address, user.replace("@", " at ")])
+    return Person(None)
+
+
+def _sent_at(mail: Mail) -> str | None:
+    """The sender's clock, unless it is missing or far ahead of the server's."""
+    arrival = re.match(_FROM_LINE, f"{mail.get_unixfrom()}\n")
+    sent, arrived = (_time(text) for text in (_header(mail, "Date"), arrival[1] if arrival else ""))
+    time = (
+        arrived
+        if not sent or sent.year <= 1970 or (arrived and arrived.year > 1970 and sent - arrived > _CLOCK_TOLERANCE)
+        else sent
+    )
+    return time.isoformat() if time else None
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        time = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _own_text(mail: Mail) -> str:
+    bodies = {part.get_content_type(): part for part in reversed(list(_own_parts(mail)))}
+    body = bodies.get("text/plain", bodies.get("text/html"))
+    content = body.get_payload(decode=True) if body is not None else None
+    if body is None or not isinstance(content, bytes):
+        return ""
+    text = _as_text(content, body.get_content_charset()).replace("\r\n", "\n")
+    if body.get_content_subtype() == "html":
+        return html.own_text(html.parsed(text))
+    return _QUOTED_LINE.sub("", text.partition(_SCRUBBED_ATTACHMENTS)[0].replace("\n>From ", "\nFrom "))
+
+
+def _own_parts(mail: Mail) -> Iterator[Mail]:
+    """Neither attachments nor forwarded mail, which may be someone's private message."""
+    if mail.get_content_maintype() == "multipart" and mail.is_multipart():
+        for part in mail.get_payload():
+            yield from _own_parts(part)  # type: ignore[arg-type]
+    elif mail.get_content_disposition() != "attachment":
+        yield mail
