@@ -1,0 +1,74 @@
+"""Time `commintent ingest` on each format, at two sizes ten times apart."""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import pyarrow as pa
+from measure import measure
+
+from commintent_spark import Settings
+from commintent_spark.readers.discovery import discover
+from commintent_spark.readers.exports.batches import read_exports
+from commintent_spark.readers.records import read_part
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import export_writers
+
+
+def conversation(posts: int) -> list:
+    """A post a minute in 29 rooms, so that a million make about 20,000 of Slack's day files."""
+    rng, talk = random.Random(0), []
+    words = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(2, 9))) for _ in range(20_000)]
+    for number in range(posts):
+        parent = talk[-rng.randint(1, min(number, 50))] if number and rng.random() < 0.4 else None
+        parent = parent and (parent.parent or parent)
+        mention = f"user{rng.randrange(5000)}" if rng.random() < 0.2 else None
+        text, room = " ".join(rng.choices(words, k=20)), parent.room if parent else f"room{number % 29}"
+        talk.append(export_writers.Said(number, f"user{rng.randrange(5000)}", text, parent, mention, room=room))
+    return talk
+
+
+def read_alone(export: Path) -> int:
+    """What one executor does, without Spark. Returns the most bytes that Arrow held."""
+    settings = Settings()
+    inputs = discover([export], settings)
+    sources = [*(read_part(part, settings) for part in inputs.parts), read_exports(inputs.exports, settings)]
+    return max(pa.total_allocated_bytes() for batches in sources for _ in batches)
+
+
+def main() -> None:
+    writers = {writer.__name__: writer for writer in export_writers.WRITERS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("formats", nargs="*", default=list(writers))
+    parser.add_argument("--posts", type=int, nargs="+", default=[20_000, 200_000])
+    parser.add_argument("--zip", action="store_true")
+    args = parser.parse_args()
+    for posts in args.posts:
+        talk = conversation(posts)
+        for name in args.formats:
+            with tempfile.TemporaryDirectory() as folder:
+                export = writers[name](Path(folder) / "export", talk)
+                files = sum(path.is_file() for path in export.rglob("*"))
+                export = Path(shutil.make_archive(str(export), "zip", export)) if args.zip else export
+                seconds, gigabytes = measure(["ingest", export, "--out", Path(folder) / "out"])
+                started = time.perf_counter()
+                read_alone(export)
+                alone = time.perf_counter() - started
+                tracemalloc.start()
+                megabytes = (read_alone(export) + tracemalloc.get_traced_memory()[1]) / 1e6
+                tracemalloc.stop()
+            print(
+                f"{name}, {posts:,} posts in {files:,} files: ingest {seconds:.0f} s, {gigabytes:.1f} GB; "
+                f"the reader alone {alone:.1f} s, {megabytes:.0f} MB",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
