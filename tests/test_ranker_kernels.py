@@ -7,14 +7,16 @@ from scipy.sparse import csr_array
 
 from commintent_spark.kernels import traces
 from commintent_spark.kernels.forest import Forest
+from commintent_spark.kernels.perceptron import Perceptron
 from commintent_spark.kernels.sparse import row_dots, strongest, values_at
 from commintent_spark.kernels.standing import ranks_within
 from commintent_spark.kernels.word_users import SLOTS, WordUsers
-from commintent_spark.learning.fitting import Lists, fit
+from commintent_spark.learning.fitting import Lists, Recipe, fit
 
 FEATURES = ["a.x", "b.x", "noise.x"]
 RULES = {"b.x": "signal b", "a.x": "signal a"}
 OPTIONS = {"objective": "lambdarank", "num_iterations": 60, "learning_rate": 0.1, "num_leaves": 8, "num_threads": 1}
+RECIPES = [Recipe(OPTIONS), Recipe(None, kept_share=0.5)]
 
 
 def sparse(rng, rows, columns, density):
@@ -81,9 +83,21 @@ def lists(count, answer, seed):
     return Lists.of(rows.reshape(-1, 3), labels.ravel(), np.full(count, 20), np.full(count, 2))
 
 
-def test_trees_are_used_where_they_beat_every_rule_and_reasons_follow_the_cause():
-    scorer = fit(lists(400, np.add, 0), lists(100, np.add, 1), FEATURES, RULES, [OPTIONS])
-    assert (scorer.notes["used"], scorer.notes["shortlist_recall"]) == ("trees", 0.5)
+def test_the_perceptron_learns_a_curve_and_its_gains_add_up():
+    def answer(a, b):
+        return b - 4 * abs(a - 0.5)
+
+    taught, fresh = lists(1500, answer, 0), lists(200, answer, 1)
+    network = Perceptron.fit(taught.rows * 1e6, taught.labels, taught.sizes, 20, np.random.default_rng(0))
+    scores = network.scores(fresh.rows * 1e6)
+    assert fresh.quality(scores).mean() > 0.8 * fresh.quality(fresh.labels * 1.0).mean()
+    assert np.ptp(scores - network.gains(fresh.rows * 1e6).sum(axis=1)) < 1e-4
+    assert network.scores(fresh.rows[7:8] * 1e6)[0] == scores[7]
+
+
+def test_what_is_learned_is_used_where_it_beats_every_rule_and_reasons_follow_the_cause():
+    scorer = fit(lists(400, np.add, 0), lists(100, np.add, 1), FEATURES, RULES, RECIPES)
+    assert (scorer.notes["used"], scorer.notes["shortlist_recall"]) == ("learned", 0.5)
     assert scorer.notes["importance"]["noise"] < 0.05
     rows = np.array([[0.99, 0.1, 0.5], [0.1, 0.99, 0.5]])
     assert [reason[0] for reason in scorer.reasons(rows, lambda signal: [signal] * 2, "none")] == ["a", "b"]
@@ -92,12 +106,12 @@ def test_trees_are_used_where_they_beat_every_rule_and_reasons_follow_the_cause(
 @pytest.mark.parametrize(
     ("earlier", "latest", "used", "why"),
     [
-        (lists(100, lambda a, b: -a, 0), lists(100, lambda a, b: a, 1), "signal a", "trees scored"),
+        (lists(100, lambda a, b: -a, 0), lists(100, lambda a, b: a, 1), "signal a", "ranking scored"),
         (lists(20, lambda a, b: a, 0), lists(5, lambda a, b: a, 1), "signal a", "only 25 examples"),
         (lists(0, np.add, 0), lists(0, np.add, 1), "signal b", "only 0 examples"),
     ],
 )
 def test_the_guard_falls_back_to_the_best_rule_and_says_why(earlier, latest, used, why):
-    scorer = fit(earlier, latest, FEATURES, RULES, [OPTIONS])
+    scorer = fit(earlier, latest, FEATURES, RULES, RECIPES)
     assert (scorer.notes["used"], why in scorer.notes["why"]) == (used, True)
     assert scorer.scores(np.array([[0.25, 0.5, 0]])).tolist() == [{"signal a": 0.25, "signal b": 0.5}[used]]

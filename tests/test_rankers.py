@@ -79,7 +79,7 @@ def test_bare_edges_teach_the_ranker_and_any_pair_can_be_scored(spark, command, 
     assert len(counts) > 100
     assert all(count == len(set(nx.common_neighbors(graph, *pair))) for count, pair in counts)
     notes = json.loads((tmp_path / "out/run.json").read_text())["contact_ranker"]
-    assert notes["used"] in ("trees", *contact_ranker.RULES.values())
+    assert notes["used"] in ("learned", *contact_ranker.RULES.values())
     assert notes["importance"].keys() <= SIGNALS.keys()
 
     asked = spark.createDataFrame([("0", str(other)) for other in range(1, 300)], "user string, candidate string")
@@ -116,7 +116,7 @@ def test_the_mention_ranker_learns_which_signal_suits_which_draft(help_desk):
         )[0]
         return found["candidate"], found["reason"]
 
-    assert help_desk.notes["used"] == "trees"
+    assert help_desk.notes["used"] == "learned"
     help_desk.observe(post("u29", "last", START + pd.Timedelta(minutes=900), text="done", group="desk"))
     help_desk.update_user({"user": "u28", "name": "Whiskey Example"})
     assert first("about subject3?")[0] == "expert3"

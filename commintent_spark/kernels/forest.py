@@ -43,6 +43,9 @@ class Forest(NamedTuple):
         arrays: list[Any] = [np.array(column, kind) for column, kind in zip(columns, kinds, strict=True)]
         return cls(*arrays)
 
+    def scaled(self, factor: float) -> "Forest":
+        return self._replace(values=self.values * factor)
+
     def scores(self, rows: Floats) -> Floats:
         return _scores(self, np.require(rows, np.float32, ["C", "W"]))
 

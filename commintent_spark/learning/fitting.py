@@ -1,16 +1,17 @@
-"""Fitting boosted trees to shortlists, and the guard that prefers one simple signal when the history is too thin."""
+"""Fitting models to shortlists, and the guard that prefers one simple signal when the history is too thin."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
 from commintent_spark.kernels.forest import Forest
-from commintent_spark.learning.scorer import Scorer, signal_of
+from commintent_spark.kernels.perceptron import Perceptron
+from commintent_spark.learning.scorer import LEARNED, Scorer, signal_of
 from commintent_spark.progress import log
 from commintent_spark.wording import counted
 
@@ -18,7 +19,20 @@ DEPTH = 10
 _FEWEST_LISTS = 40
 _FEWEST_CHECKED = 10
 _TRIAL_SPEED = 3
-"""The trees that are only checked are this many times fewer, and learn that much faster."""
+"""What is only checked takes this many times fewer steps."""
+_PASSES = 12
+_ROWS_SAMPLED = 10_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One of the models whose scores are added."""
+
+    trees: Mapping[str, Any] | None
+    """LightGBM's options, or None for a perceptron."""
+    seed: int = 0
+    kept_share: float = 1
+    """Of the wrong answers, which are many and much alike."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,13 @@ class Lists:
     def emptied(self) -> "Lists":
         return Lists(self.rows[:0], self.labels[:0], self.sizes[:0], self.relevant[:0])
 
+    def thinned(self, kept_share: float, rng: np.random.Generator) -> "Lists":
+        if kept_share == 1:
+            return self
+        kept = self.labels | (rng.random(len(self.labels)) < kept_share)
+        sizes = np.add.reduceat(kept, np.cumsum(self.sizes) - self.sizes, dtype=np.int64)
+        return Lists(self.rows[kept], self.labels[kept], sizes, self.relevant)
+
     def __len__(self) -> int:
         return len(self.sizes)
 
@@ -72,13 +93,12 @@ def fit(
     latest: Lists,
     features: Sequence[str],
     rules: Mapping[str, str],
-    recipes: Sequence[Mapping[str, Any]],
+    recipes: Sequence[Recipe],
 ) -> Scorer:
-    """Learn from ``earlier`` and check on ``latest``. If the trees pass, learn from both.
+    """Learn from ``earlier`` and check on ``latest``. If the models pass, learn from both.
 
     Args:
         rules: The features that may rank alone, each with its name in words. The first is used if nothing is known.
-        recipes: LightGBM's options for each of some forests, whose scores are added.
     """
     lists = len(earlier) + len(latest)
 
@@ -94,46 +114,62 @@ def fit(
     answers = latest.relevant.sum() + latest.missed
     notes = {"lists": lists, "shortlist_recall": float(latest.labels.sum() / answers) if answers else None}
 
+    bare = Scorer(list(features), [], [], rule, notes)
+
     def fall_back(why: str) -> Scorer:
-        return Scorer(
-            list(features), None, rule, notes | {"used": rules[rule], "why": why, "importance": {signal_of(rule): 1.0}}
-        )
+        return replace(bare, notes=notes | {"used": rules[rule], "why": why, "importance": {signal_of(rule): 1.0}})
 
     if len(earlier) < _FEWEST_LISTS or len(latest) < _FEWEST_CHECKED:
         return fall_back(f"the history gives only {counted(lists, 'example')} to learn from and check on")
-    trial, _ = _grow(earlier, [_hasty(recipe) for recipe in recipes])
+    one_of_each_kind = {recipe.trees is None: recipe for recipe in reversed(recipes)}
+    trial = _learned(bare, earlier, list(one_of_each_kind.values()), _TRIAL_SPEED)
     ours, theirs = latest.quality(trial.scores(latest.rows)), alone(rule, latest)
     figures = (
-        f"on the latest {len(latest):,} of {lists:,} examples, trees scored {ours.mean():.3f} and {rules[rule]} "
+        f"on the latest {len(latest):,} of {lists:,} examples, the learned ranking scored {ours.mean():.3f} and "
+        f"{rules[rule]} "
         f"{theirs.mean():.3f} (nDCG@10 within shortlists)"
     )
-    # The final trees learn from more than these did, so they get the benefit of half a standard error.
+    # The final models learn from more than these did, so they get the benefit of half a standard error.
     if ours.mean() + np.std(ours - theirs) / np.sqrt(len(latest)) / 2 <= theirs.mean():
         return fall_back(figures)
 
-    final, feature_gains = _grow(Lists.joined([earlier, latest]), recipes)
-    gains: Counter[str] = Counter()
-    for name, gain in zip(features, feature_gains.tolist(), strict=True):
-        gains[signal_of(name)] += gain
-    importance = {signal: gain / gains.total() for signal, gain in gains.most_common() if gain}
-    forest = [column.tolist() for column in final]
-    return Scorer(list(features), forest, rule, notes | {"used": "trees", "why": figures, "importance": importance})
+    final = _learned(bare, Lists.joined([earlier, latest]), recipes)
+    return replace(
+        final, notes=notes | {"used": LEARNED, "why": figures, "importance": final.importance(_sample(latest))}
+    )
 
 
 def announce(notes: Mapping[str, Any]) -> None:
-    if notes["used"] == "trees":
-        log.info("  Using learned trees: %s", notes["why"])
+    if notes["used"] == LEARNED:
+        log.info("  Using what was learned: %s", notes["why"])
     else:
         log.warning("The ranker goes by one signal, %s: %s.", notes["used"], notes["why"])
 
 
-def _hasty(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    rounds, rate = recipe["num_iterations"], recipe["learning_rate"]
-    return {**recipe, "num_iterations": rounds // _TRIAL_SPEED, "learning_rate": rate * _TRIAL_SPEED}
+def _sample(lists: Lists) -> Floats:
+    return lists.rows[:: len(lists.rows) // _ROWS_SAMPLED + 1]
 
 
-def _grow(lists: Lists, recipes: Sequence[Mapping[str, Any]]) -> tuple[Forest, Floats]:
-    """The trees of every recipe as one forest, and each feature's gain in it."""
+def _learned(bare: Scorer, lists: Lists, recipes: Sequence[Recipe], speed: int = 1) -> Scorer:
+    """Each model is scaled so that all have an equal say."""
+    models: dict[type, list[list[Any]]] = {Forest: [], Perceptron: []}
+    for recipe in recipes:
+        rng = np.random.default_rng(recipe.seed)
+        own = lists.thinned(recipe.kept_share, rng)
+        model: Forest | Perceptron
+        if recipe.trees is None:
+            # More threads would round differently from one machine to the next, and gain nothing at this size.
+            with threadpool_limits(1):
+                model = Perceptron.fit(own.rows, own.labels, own.sizes, _PASSES // speed, rng)
+        else:
+            rounds, rate = recipe.trees["num_iterations"] // speed, recipe.trees["learning_rate"] * speed
+            model = _grow(own, {**recipe.trees, "num_iterations": rounds, "learning_rate": rate, "seed": recipe.seed})
+        spread = float(model.scores(_sample(lists)).std()) or 1.0
+        models[type(model)].append([field.tolist() for field in model.scaled(1 / spread / len(recipes))])
+    return replace(bare, forests=models[Forest], perceptrons=models[Perceptron])
+
+
+def _grow(lists: Lists, options: Mapping[str, Any]) -> Forest:
     # OpenMP's threads otherwise spin while they wait, which is ten times slower once any other program wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
@@ -151,9 +187,5 @@ def _grow(lists: Lists, recipes: Sequence[Mapping[str, Any]]) -> tuple[Forest, F
         "bin_construct_sample_cnt": 50_000,
         "verbosity": -1,
     }
-    boosters = [
-        lightgbm.train(fixed | dict(recipe), lightgbm.Dataset(lists.rows, lists.labels, group=lists.sizes))
-        for recipe in recipes
-    ]
-    trees = [tree for booster in boosters for tree in booster.dump_model()["tree_info"]]
-    return Forest.from_lightgbm(trees), np.sum([booster.feature_importance("gain") for booster in boosters], axis=0)
+    booster = lightgbm.train(fixed | dict(options), lightgbm.Dataset(lists.rows, lists.labels, group=lists.sizes))
+    return Forest.from_lightgbm(booster.dump_model()["tree_info"])

@@ -9,7 +9,9 @@ import numpy as np
 
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.kernels.forest import Forest
+from commintent_spark.kernels.perceptron import Perceptron
 
+LEARNED = "learned"
 NO_STRONG_SIGNAL = "the best of the rest, with no strong signal"
 _PHRASES_IN_A_REASON = 2
 
@@ -21,20 +23,21 @@ def signal_of(feature: str) -> str:
 
 @dataclass(frozen=True)
 class Scorer:
-    """Trees, or the one feature that the guard chose in their place. Every field is plain JSON."""
+    """Models whose scores are added, or the one feature that the guard chose instead. All is plain JSON."""
 
     features: list[str]
-    trees: list[list[Any]] | None
+    forests: list[list[Any]]
+    perceptrons: list[list[Any]]
     rule: str
     """The feature that ranks best alone."""
     notes: dict[str, Any]
     """``used`` and ``why`` in words, the numbers behind them, and each signal's ``importance``."""
 
     def scores(self, rows: Floats) -> Floats:
-        """Above 0, or 0 where a rule knows nothing. Those of trees are below 1, but are no probabilities."""
-        if self.trees is None:
+        """Above 0, or 0 where a rule knows nothing. Learned ones are below 1, but are no probabilities."""
+        if not self._models:
             return rows[:, self.features.index(self.rule)].astype(float)
-        margins = self._forest.scores(rows)
+        margins = np.sum([model.scores(rows) for model in self._models], axis=0)
         return (1 + margins / (1 + np.abs(margins))) / 2
 
     def reasons(self, rows: Floats, phrases: Callable[[str], Sequence[str]], otherwise: str) -> list[str]:
@@ -43,14 +46,23 @@ class Scorer:
         Args:
             phrases: For a signal, a phrase for each row, or "" where none is true.
         """
-        if self.trees is None:
+        if not self._models:
             return [phrase or otherwise for phrase in phrases(signal_of(self.rule))]
+        return strongest(self._gains(rows), phrases, otherwise)
+
+    def importance(self, rows: Floats) -> dict[str, float]:
+        """Each signal's share of what moves these rows' scores, largest first."""
+        moves = {signal: float(gains.std()) for signal, gains in self._gains(rows).items()}
+        ordered = sorted(moves.items(), key=lambda each: -each[1])
+        return {signal: move / sum(moves.values()) for signal, move in ordered if move}
+
+    def _gains(self, rows: Floats) -> dict[str, Floats]:
         signals, membership = self._signals
-        return strongest(dict(zip(signals, (self._forest.gains(rows) @ membership).T, strict=True)), phrases, otherwise)
+        return dict(zip(signals, (sum(model.gains(rows) for model in self._models) @ membership).T, strict=True))
 
     @cached_property
-    def _forest(self) -> Forest:
-        return Forest.from_lists(self.trees or [])
+    def _models(self) -> list[Forest | Perceptron]:
+        return [*map(Forest.from_lists, self.forests), *map(Perceptron.from_lists, self.perceptrons)]
 
     @cached_property
     def _signals(self) -> tuple[list[str], Floats]:

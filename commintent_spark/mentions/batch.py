@@ -13,6 +13,7 @@ from commintent_spark.mentions.history import History
 from commintent_spark.mentions.model import Memory, Model
 from commintent_spark.mentions.people import People
 from commintent_spark.mentions.timeline import Timeline, as_events, people_of
+from commintent_spark.mentions.training import TRAINERS
 from commintent_spark.progress import log, step
 from commintent_spark.readers.dataset import Dataset
 from commintent_spark.readers.drafts import Drafts
@@ -68,7 +69,7 @@ def _carry_over_marks(trained: People, people: People) -> None:
 
 
 def _warn_of_mismatches(model: Model, memory: Memory, drafts: Drafts, history: Dataset) -> None:
-    if not model.topics.count and not model.method.columns:
+    if model.method_name not in TRAINERS:
         return
     if early := drafts.kept.where(f"unix_micros(created_at) <= {model.trained_until}").count():
         log.warning(

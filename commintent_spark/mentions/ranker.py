@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from commintent_spark.kernels.arrays import Floats
+from commintent_spark.learning.columns import as_matrix
 from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, Scorer
 from commintent_spark.mentions import reasons
 from commintent_spark.mentions.features import Features
@@ -26,7 +27,7 @@ class Ranker(Scorer, Method):
         signals = features.memo["signals"] = Signals(features)
         scores = np.zeros(len(features.candidates))
         if len(signals.places):
-            features.memo["matrix"] = signals.matrix(self.features)
+            features.memo["matrix"] = as_matrix(signals.columns, self.features)
             scores[signals.places] = self.scores(features.memo["matrix"])
         return scores
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
-from commintent_spark.learning.fitting import Lists, announce, fit
+from commintent_spark.learning.columns import as_matrix
+from commintent_spark.learning.fitting import Lists, Recipe, announce, fit
 from commintent_spark.mentions import examples
 from commintent_spark.mentions.encoder import Draft
 from commintent_spark.mentions.events import Event
@@ -46,14 +47,14 @@ def train_ranker(timeline: Timeline, mentioning: DataFrame, settings: Settings, 
     with step(spark, "Shortlisting people for past posts"):
         drafts = scratch.materialise(examples.latest(mentioning, settings.ranker.training_drafts), "examples")
         place = scratch.save(timeline.ask(drafts, drafts.count(), _labelled_list, _LISTS), "shortlists")
-    options = _TREES | {"seed": settings.seed % 2**31, "num_threads": threads_of_a_lone_task(spark)}
+    options = _TREES | {"num_threads": threads_of_a_lone_task(spark)}
 
     def learn() -> Ranker:
         table, names = read_parquet(place), _feature_names(timeline)
         order = pc.sort_indices(table, [("micros", "ascending"), ("key", "ascending")]).to_pylist()
         cut = round(len(order) * (1 - _CHECKED_SHARE))
         earlier, latest = (_lists(table, part, len(names)) for part in (order[:cut], order[cut:]))
-        return Ranker(**vars(fit(earlier, latest, names, RULES, [options])))
+        return Ranker(**vars(fit(earlier, latest, names, RULES, [Recipe(options, settings.seed % 2**31)])))
 
     with step(spark, "Fitting the ranker"):
         ranker = run_alone(spark, learn, scratch)
@@ -71,7 +72,7 @@ def _labelled_list(history: History, people: People, draft: Draft, event: Event)
         event.key,
         is_mentioned.sum(),
         is_mentioned[signals.places].tobytes(),
-        signals.matrix(list(signals.columns)).tobytes(),
+        as_matrix(signals.columns, list(signals.columns)).tobytes(),
     )
     return {name: [value] for name, value in zip(_LISTS.names, row, strict=True)}
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask
-from commintent_spark.kernels.standing import ranks_within
 from commintent_spark.kernels.top import best
 from commintent_spark.kernels.traces import COUNT, FIRST, HEATS, LAST, NEVER, log_counts
 from commintent_spark.kernels.word_users import MEASURES, Likeness
+from commintent_spark.learning.columns import ranks_of
 from commintent_spark.mentions.baselines import LastSpeaker, RecentlyMentioned
 from commintent_spark.mentions.features import Features
 from commintent_spark.mentions.history import HALF_LIVES
@@ -95,12 +95,7 @@ class Signals:
             heats = np.maximum(log_counts(traces, now, HALF_LIVES[table][trace]), _LEAST_HEAT)
             columns |= {f"{signal}.heat{number}": heat for number, heat in enumerate(heats.T)}
         columns |= self._conversation(columns) | self._words() | self._papers() | self._context()
-        values = np.stack([columns[name] for name in _RANKED], dtype=np.float32)
-        ranks = ranks_within(values, np.array([0, len(self.places)]), np.ones(len(self.places), bool))
-        return columns | {f"{name}_rank": rank for name, rank in zip(_RANKED, ranks, strict=True)}
-
-    def matrix(self, names: list[str]) -> Floats:
-        return np.array([self.columns[name] for name in names], np.float32).T.copy()
+        return columns | ranks_of(columns, _RANKED, np.array([0, len(self.places)]), np.ones(len(self.places), bool))
 
     def _conversation(self, columns: Arrays) -> Arrays:
         """How v's last post in the thread or group stands to the author's, and to whom it spoke."""

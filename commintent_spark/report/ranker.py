@@ -2,6 +2,7 @@
 
 from commintent_spark.evaluation import NOT_BASELINES
 from commintent_spark.findings import Findings
+from commintent_spark.learning.scorer import LEARNED
 from commintent_spark.report import charts
 from commintent_spark.report.blocks import Block, Section
 
@@ -46,12 +47,12 @@ def add_blocks(result: Section, found: Findings, task: str) -> None:
             "Which signals matter",
             signals.replace({"signal": SIGNALS}),
             "signal",
-            "share of the trees' gain",
+            "share of what moves the scores",
             values=["share"],
             percent=True,
         )
         result.blocks.append(
-            Block("Inside the ranker", text, [chart] if notes["used"] == "trees" else [], sources=[f"{task}_signals"])
+            Block("Inside the ranker", text, [chart] if notes["used"] == LEARNED else [], sources=[f"{task}_signals"])
         )
     if final := found.facts.get("used", {}).get(f"{task}_ranker"):
         result.headlines.append(f"On the whole archive, the ranker {_choice(final)}.")
@@ -74,4 +75,4 @@ def add_blocks(result: Section, found: Findings, task: str) -> None:
 
 
 def _choice(notes: dict) -> str:
-    return "uses learned trees" if notes["used"] == "trees" else f"goes by one signal, {notes['used']}"
+    return "uses what it learned" if notes["used"] == LEARNED else f"goes by one signal, {notes['used']}"

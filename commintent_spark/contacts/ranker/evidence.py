@@ -1,12 +1,11 @@
 """Everything that the ranker knows at one cut-off, as matrices. It grows with ties and threads, not posts."""
 
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse import csr_array, csr_matrix, eye_array, vstack
-from threadpoolctl import threadpool_limits
+from scipy.sparse import csr_array, hstack, vstack
 
+from commintent_spark.contacts.ranker.embedding import factors, themes, unit
 from commintent_spark.contacts.ranker.sums import FACETS, PeriodSums, Totals
 from commintent_spark.kernels.arrays import Arrays, Floats, Mask, inverse, row_sizes, scale_rows, unit_rows
 from commintent_spark.kernels.network import adamic_adar_weights
@@ -18,7 +17,7 @@ FAN_OUT = 100
 _NEVER = 1e4
 _WORDS_OF_A_USER = 300
 _USERS_AT_ONCE = 2_000
-_FACTORS, _FACTOR_ROUNDS = 128, 8
+_WORDS_FOR_THEMES, _WORD_THEMES, _OVERALL_THEMES = 1_500, 64, 48
 
 
 @dataclass
@@ -38,11 +37,10 @@ class Evidence:
         ties = contacts or sums.tie_totals("contact", period)
         evidence._add_people(ties, uses.pop("sent") if contacts is None else ties, sums.follower_counts())
         evidence._add_graph(ties)
-        evidence._add_factors(ties, seed)
         for facet, totals in uses.items():
             if facet != "sent":
                 evidence._add_facet(facet, totals)
-        evidence._add_words(sums.word_counts(period))
+        evidence._add_vectors(ties, evidence._add_words(sums.word_counts(period)), seed)
         for kind in ("signal", "follow"):
             totals = sums.tie_totals(kind, period)
             evidence.matrices[kind] = totals.matrix(totals.heats[2] + 1e-3 * totals.weight)
@@ -119,24 +117,24 @@ class Evidence:
             "alike": _nearest(strongest(audiences, FAN_OUT), strongest(audiences.T.tocsr(), FAN_OUT)),
         }
 
-    def _add_factors(self, ties: Totals, seed: int) -> None:
-        """Implicit-feedback ALS, in which being addressed counts for less than addressing.
-
-        Everyone also likes themselves, which draws a person's two vectors together.
-        """
-        from implicit.cpu.als import AlternatingLeastSquares
-
-        liking = ties.matrix(np.log1p(ties.heats[2]) + 0.1)
-        rank = int(np.clip(np.count_nonzero(row_sizes(self.matrices["known"])) // 32 // 8 * 8, 8, _FACTORS))
-        with threadpool_limits(1), warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)
-            confidence = csr_matrix(liking + 0.3 * liking.T + 3 * eye_array(ties.shape[0]), dtype=np.float32)
-            confidence.data = 1 + 5 * confidence.data
-            als = AlternatingLeastSquares(rank, 38, iterations=_FACTOR_ROUNDS, num_threads=1, random_state=seed)
-            als.fit(confidence, show_progress=False)
-        self.arrays |= {"seekers": als.user_factors, "sought": als.item_factors}
-        for name in ("seekers", "sought"):
-            self.arrays[f"{name}_length"] = np.linalg.norm(self.arrays[name], axis=1)
+    def _add_vectors(self, ties: Totals, vocabulary: csr_array, seed: int) -> None:
+        seekers, sought = factors(ties.matrix(np.log1p(ties.heats[2]) + 0.1), seed)
+        words = themes(vocabulary, _WORD_THEMES, seed)
+        parts = [self.matrices[f"{name}_unit"] for name in ("thread", "tag", "together", "group")]
+        overall = themes(hstack([self.matrices["profiles"], vocabulary, *parts], format="csr"), _OVERALL_THEMES, seed)
+        audiences, newcomers = self.matrices["in_unit"], self.matrices["new_ties"].T
+        self.arrays |= {
+            "seekers": unit(seekers),
+            "sought": unit(sought),
+            "seekers_length": np.linalg.norm(seekers, axis=1),
+            "sought_length": np.linalg.norm(sought, axis=1),
+            "audience_seekers": unit(audiences @ unit(seekers)),
+            "words": words,
+            "audience_words": unit(audiences @ words),
+            "newcomer_words": unit(newcomers @ words),
+            "overall": overall,
+            "newcomer_overall": unit(newcomers @ overall),
+        }
 
     def _add_facet(self, facet: str, totals: Totals) -> None:
         counts = totals.matrix(totals.weight)
@@ -152,12 +150,11 @@ class Evidence:
         self.matrices[f"{facet}_unit"] = unit_rows(_scale_columns(totals.matrix(np.log1p(totals.heats[2])), rarity))
         self.matrices[f"{facet}_back"] = strongest(self.matrices[f"{facet}_lately"].T.tocsr(), 2 * FAN_OUT)
 
-    def _add_words(self, counts: csr_array) -> None:
+    def _add_words(self, counts: csr_array) -> csr_array:
+        """Returns fuller profiles than those that are kept."""
         users = np.bincount(counts.indices, minlength=counts.shape[1])
-        counts.data = np.sqrt(counts.data)
-        weights = _scale_columns(
-            counts, (users > 1) * (inverse_frequency(users, int(np.count_nonzero(row_sizes(counts)))) - 1)
-        )
+        rarity = (users > 1) * (inverse_frequency(users, int(np.count_nonzero(row_sizes(counts)))) - 1)
+        weights = _scale_columns(counts.sqrt(), rarity)
         profiles = unit_rows(strongest(weights, _WORDS_OF_A_USER))
         self.matrices["keywords"] = unit_rows(strongest(weights.power(2), _WORDS_OF_A_USER // 8))
         self.matrices["keywords_back"] = strongest(self.matrices["keywords"].T.tocsr(), FAN_OUT // 2)
@@ -166,6 +163,7 @@ class Evidence:
             "words": profiles,
             "words_back": strongest(scale_rows(profiles, liveliness).T.tocsr(), FAN_OUT // 2),
         }
+        return unit_rows(strongest(_scale_columns(counts.log1p(), rarity), _WORDS_FOR_THEMES))
 
 
 def _opened(ties: Totals) -> Mask:

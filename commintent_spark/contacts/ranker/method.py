@@ -18,7 +18,8 @@ from commintent_spark.contacts.ranker.sums import PeriodSums
 from commintent_spark.contacts.ranker.training import lists_by_hiding, lists_in_time
 from commintent_spark.contacts.snapshot import Snapshot, load_snapshot
 from commintent_spark.kernels.arrays import Ints, Mask
-from commintent_spark.learning.fitting import Lists, announce, fit
+from commintent_spark.learning.columns import as_matrix
+from commintent_spark.learning.fitting import Lists, Recipe, announce, fit
 from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, Scorer
 from commintent_spark.progress import log, step
 from commintent_spark.session import is_local_master
@@ -38,9 +39,9 @@ RULES = {
     "peers.address": "whom similar people address",
 }
 _TREES = {
-    "objective": "rank_xendcg",
-    "num_iterations": 210,
-    "learning_rate": 0.05,
+    "objective": "binary",
+    "num_iterations": 100,
+    "learning_rate": 0.08,
     "num_leaves": 15,
     "max_depth": 5,
     "min_data_in_leaf": 100,
@@ -48,7 +49,8 @@ _TREES = {
     "lambda_l2": 20,
     "min_sum_hessian_in_leaf": 1,
 }
-_SECOND_FOREST = {"objective": "lambdarank", "lambdarank_truncation_level": 30, "num_iterations": 120}
+_RANKING_TREES = {"objective": "lambdarank", "lambdarank_truncation_level": 30, "learning_rate": 0.06}
+_WRONG_ANSWERS_KEPT = 0.25
 _MANY_LISTS = 2_500
 _DRAWS = 3
 _FEWEST_DATED = 0.1
@@ -56,7 +58,7 @@ _BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000
 
 
 class Ranker(Method):
-    """Trees that learn, from this community's own history, which strangers people go on to address."""
+    """Learns, from this community's own history, which strangers people go on to address."""
 
     def prepare(self, community: Community, users: Ints, strangers_only: bool) -> None:
         spark, scratch, files = community.spark, community.scratch, community.files
@@ -79,13 +81,11 @@ class Ranker(Method):
             "Shortlisting strangers at earlier times" if labeller is lists_in_time else "Shortlisting hidden ties",
         ):
             self._evidence, *labelled = run_apart(spark, range(cuts, -1, -1), build, scratch)
-        options = _TREES | {"seed": seed, "num_threads": threads_of_a_lone_task(spark)}
+        threads = threads_of_a_lone_task(spark)
 
         def learn() -> Scorer:
             (names, latest), *earlier = (each.load() for each in labelled)
-            # Trees fitted to few lists vary a lot. A second forest steadies them, and then costs little.
-            is_small = sum(len(lists) for _, lists in earlier) < _MANY_LISTS
-            recipes = [options, options | _SECOND_FOREST] if is_small else [options]
+            recipes = recipes_for(sum(len(lists) for _, lists in earlier), seed, threads)
             return fit(
                 Lists.joined([latest.emptied(), *(lists for _, lists in earlier)]), latest, names, RULES, recipes
             )
@@ -117,10 +117,19 @@ class Ranker(Method):
             batch = slice(first, first + USERS_AT_ONCE)
             shortlists = Shortlists(evidence, users[batch], None if extra is None else extra[batch])
             cells.append((first + shortlists.rows) * size + shortlists.cells.indices)
-            matrices.append(shortlists.matrix(self._scorer.features))
+            matrices.append(as_matrix(shortlists.columns, self._scorer.features))
         places, matrix, total = np.concatenate(cells), np.concatenate(matrices), np.zeros((len(users), size))
         total.reshape(-1)[places] = self._scorer.scores(matrix)
         return Scores(total, workings=(places, matrix))
+
+
+def recipes_for(lists: int, seed: int, threads: int) -> list[Recipe]:
+    """What is fitted to few lists varies a lot. More models steady it, and then cost little."""
+    options = _TREES | {"num_threads": threads}
+    forests, perceptrons = (3, 3) if lists < _MANY_LISTS else (1, 2)
+    kinds = [*[options] * forests, *[None] * perceptrons]
+    recipes = [Recipe(trees, (seed + number) % 2**31, _WRONG_ANSWERS_KEPT) for number, trees in enumerate(kinds)]
+    return [*recipes, Recipe(options | _RANKING_TREES, seed)] if lists < _MANY_LISTS else recipes
 
 
 @lru_cache(maxsize=1)

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from commintent_spark.contacts.ranker.embedding import unit
 from commintent_spark.contacts.ranker.evidence import FAN_OUT, Evidence
 from commintent_spark.contacts.ranker.sums import FACETS
 from commintent_spark.kernels.arrays import Arrays, Floats, Ints, inverse, row_sizes
 from commintent_spark.kernels.network import jaccard_index
 from commintent_spark.kernels.sparse import dense_dots, row_dots, strongest, values_at
-from commintent_spark.kernels.standing import ranks_within
 from commintent_spark.kernels.top import best
+from commintent_spark.learning.columns import leads_of, ranks_of
 
 USERS_AT_ONCE = 128
 _BUDGETS = {
@@ -72,6 +73,33 @@ _RANKED = (
     "meeting.sought_lately",
     "active.heat1",
 )
+# The user's vector, or its mean over some of their ties, against the candidate's.
+_FACTORS: dict[str, tuple[str | None, str, str]] = {
+    "network.factors_cosine": (None, "seekers", "sought"),
+    "network.factors_back_cosine": (None, "sought", "seekers"),
+    "network.seek_alike_cosine": (None, "seekers", "seekers"),
+    "network.sought_alike_cosine": (None, "sought", "sought"),
+}
+_LIKENESS: dict[str, tuple[str | None, str, str]] = {
+    "network.like_contacts": ("out_steps", "sought", "sought"),
+    "network.like_audience": (None, "seekers", "audience_seekers"),
+    "network.overall": (None, "overall", "overall"),
+    "network.overall_like_contacts": ("out_steps", "overall", "overall"),
+    "network.overall_like_newcomers": (None, "overall", "newcomer_overall"),
+    "words.themes": (None, "words", "words"),
+    "words.like_contacts": ("out_steps", "words", "words"),
+    "words.like_new_contacts": ("new_ties", "words", "words"),
+    "words.like_audience": (None, "words", "audience_words"),
+    "words.like_newcomers": (None, "words", "newcomer_words"),
+}
+_PER_DEGREE = {name: f"{name}_per_degree" for name in ("network.walk", "neighbours.walk", "peers.address", "peers.met")}
+_TIMES_DEMAND = {
+    name: f"{name}_in_demand"
+    for name in (
+        *(f"{signal}.cosine" for signal in ("words", "tag", "neighbours", "group", "thread")),
+        "network.seek_alike_cosine",
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -117,13 +145,11 @@ class Shortlists:
         columns |= {
             name: values_at(spread, self.cells) for name, spread in self._spreads.items() if not name.endswith(".reach")
         }
-        columns |= self._graph() | self._content() | self._factors()
-        values = np.stack([columns[name] for name in _RANKED], dtype=np.float32)
-        ranks = ranks_within(values, self.cells.indptr.astype(np.int64), values_at(self.shortlisted, self.cells) > 0)
-        return columns | {f"{name}_rank": rank for name, rank in zip(_RANKED, ranks, strict=True)}
-
-    def matrix(self, names: list[str]) -> Floats:
-        return np.array([self.columns[name] for name in names], np.float32).T.copy()
+        columns |= self._graph() | self._content() | self._likeness()
+        columns |= _balanced(columns)
+        lists = self.cells.indptr, values_at(self.shortlisted, self.cells) > 0
+        ranked = (*_RANKED, *_LIKENESS, *_PER_DEGREE.values(), *_TIMES_DEMAND.values())
+        return columns | ranks_of(columns, ranked, *lists) | leads_of(columns, _RANKED, *lists)
 
     @cached_property
     def _spreads(self) -> dict[str, csr_array]:
@@ -192,25 +218,22 @@ class Shortlists:
                     _FACTOR_POOL,
                 )
             )
-            arrays["pool_factors"] = arrays["sought"][arrays["factor_pool"]].T.astype(float)
+            pool = arrays["factor_pool"]
+            arrays["pool_factors"] = (arrays["sought"][pool].T * arrays["sought_length"][pool]).astype(float)
         # In double precision, the size of a batch cannot change a rounding that matters.
         return self._same_columns(arrays["factor_pool"], arrays["seekers"][self.users] @ arrays["pool_factors"])
 
-    def _factors(self) -> Arrays:
-        arrays, candidates, users = self.evidence.arrays, self.cells.indices, self.users[self.rows]
-        found: Arrays = {}
-        for name, own, theirs in (
-            ("factors", "seekers", "sought"),
-            ("factors_back", "sought", "seekers"),
-            ("seek_alike", "seekers", "seekers"),
-            ("sought_alike", "sought", "sought"),
-        ):
-            dots = dense_dots(arrays[own], arrays[theirs], users, candidates)
-            found[f"network.{name}_cosine"] = dots * inverse(
-                arrays[f"{own}_length"][users] * arrays[f"{theirs}_length"][candidates]
-            )
-            if own != theirs:
-                found[f"network.{name}"] = dots
+    def _likeness(self) -> Arrays:
+        arrays, candidates = self.evidence.arrays, self.cells.indices
+
+        def cosines(through: str | None, own: str, theirs: str) -> Floats:
+            vectors = unit(self._own(through) @ arrays[own]) if through else arrays[own][self.users]
+            return dense_dots(vectors, arrays[theirs], self.rows, candidates)
+
+        found = {name: cosines(*vectors) for name, vectors in (_FACTORS | _LIKENESS).items()}
+        for name, (own, theirs) in {"factors": ("seekers", "sought"), "factors_back": ("sought", "seekers")}.items():
+            lengths = arrays[f"{own}_length"][self.users][self.rows] * arrays[f"{theirs}_length"][candidates]
+            found[f"network.{name}"] = found[f"network.{name}_cosine"] * lengths
         return found
 
     def _crowd(self, name: str) -> csr_array:
@@ -236,3 +259,10 @@ class Shortlists:
     @property
     def _shape(self) -> tuple[int, int]:
         return len(self.users), len(self.evidence.arrays["open"])
+
+
+def _balanced(columns: Arrays) -> Arrays:
+    """Walks favour the well connected, and likeness ignores who is in demand. Trees cannot divide or multiply."""
+    reach, demand = np.sqrt(columns["popular.degree"] + 1), np.sqrt(columns["meeting.sought_lately"] + 0.1)
+    found = {name: columns[plain] / reach for plain, name in _PER_DEGREE.items()}
+    return found | {name: np.maximum(columns[plain], 0) * demand for plain, name in _TIMES_DEMAND.items()}

@@ -8,6 +8,7 @@ from commintent_spark.contacts.ranker.shortlists import USERS_AT_ONCE, Shortlist
 from commintent_spark.contacts.ranker.sums import PeriodSums
 from commintent_spark.kernels.arrays import Mask, row_sizes
 from commintent_spark.kernels.sparse import strongest, values_at
+from commintent_spark.learning.columns import as_matrix
 from commintent_spark.learning.fitting import Lists
 
 _PERIODS_AHEAD = 2
@@ -45,7 +46,7 @@ def _labelled(evidence: Evidence, ties: csr_array, most: int, rng: np.random.Gen
         names = list(shortlists.columns)
         parts.append(
             Lists.of(
-                shortlists.matrix(names),
+                as_matrix(shortlists.columns, names),
                 values_at(answers, shortlists.cells) > 0,
                 row_sizes(shortlists.cells),
                 (answers > 0).sum(axis=1),

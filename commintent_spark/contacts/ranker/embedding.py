@@ -1,0 +1,50 @@
+"""People as short vectors, so that two can be alike without sharing a word or a contact."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix, eye_array
+from threadpoolctl import threadpool_limits
+
+from commintent_spark.kernels.arrays import Floats, inverse, row_sizes
+from commintent_spark.kernels.top import best
+
+_MOST_FACTORS, _FACTOR_ROUNDS = 128, 8
+_BASIS_USERS, _BASIS_COLUMNS = 10_000, 30_000
+
+
+def factors(liking: csr_array, seed: int) -> tuple[Floats, Floats]:
+    """Each person as seeker and as sought, by implicit-feedback ALS. Being addressed counts for less than addressing.
+
+    Everyone also likes themselves, which draws a person's two vectors together.
+    """
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    both = liking + 0.3 * liking.T
+    rank = int(np.clip(np.count_nonzero(row_sizes(both.tocsr())) // 32 // 8 * 8, 8, _MOST_FACTORS))
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        confidence = csr_matrix(both + 3 * eye_array(liking.shape[0]), dtype=np.float32)
+        confidence.data = 1 + 5 * confidence.data
+        als = AlternatingLeastSquares(rank, 38, iterations=_FACTOR_ROUNDS, num_threads=1, random_state=seed)
+        als.fit(confidence, show_progress=False)
+    return als.user_factors, als.item_factors
+
+
+def themes(profiles: csr_array, count: int, seed: int) -> Floats:
+    """Unit vectors by truncated SVD. The basis comes from the fullest profiles, so its cost is bounded."""
+    from sklearn.utils.extmath import randomized_svd
+
+    sample = profiles[np.sort(best(row_sizes(profiles).astype(float), _BASIS_USERS))].astype(np.float32)
+    columns = np.sort(best(np.bincount(sample.indices, minlength=1).astype(float), _BASIS_COLUMNS, above=1))
+    if min(sample.shape[0], len(columns)) <= count:
+        return np.zeros((profiles.shape[0], 1), np.float32)
+    with threadpool_limits(1):
+        _, strengths, basis = randomized_svd(sample[:, columns], count, n_iter=3, random_state=seed)
+    return unit(profiles[:, columns] @ (basis.T / np.sqrt(strengths + 1e-3)))
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.ascontiguousarray(
+        vectors * inverse(np.linalg.norm(vectors, axis=1))[:, None].astype(np.float32), np.float32
+    )
