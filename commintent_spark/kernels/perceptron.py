@@ -41,7 +41,7 @@ class Perceptron(NamedTuple):
         # With nothing that varies, any one column keeps the shapes whole.
         columns = np.flatnonzero((np.ptp(sample, axis=0) > 0) | (np.arange(rows.shape[1]) == 0))
         typical = np.array([np.median(np.abs(own[own != 0])) if own.any() else 0 for own in sample.T[columns]])
-        shapes = ((len(columns), _HIDDEN), _HIDDEN, _HIDDEN, len(columns))
+        shapes = ([len(columns), _HIDDEN], [_HIDDEN], [_HIDDEN], [len(columns)])
         weights = [rng.normal(0, spread, shape) for shape, spread in zip(shapes, (0.05, 0, 0.05, 0), strict=True)]
         plain = cls.from_lists(
             [columns, 2 * inverse(np.maximum(typical, 1e-12)), 0 * typical, 1 + 0 * typical, *weights]

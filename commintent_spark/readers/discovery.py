@@ -106,7 +106,7 @@ class _Search:
         # A file that is named twice is read once.
         distinct = list({(part.file, part.piece): part for part in parts}.values())
         found = Inputs(distinct, self.exports.parts() if self.exports else [], list(dict.fromkeys(catalog_names)))
-        if not (found.parts or found.exports or found.catalog_names):
+        if inputs and not (found.parts or found.exports or found.catalog_names):
             raise UserError("The input holds no messages. Check the path.")
         return found
 
