@@ -20,6 +20,7 @@ _FEWEST_LISTS = 40
 _FEWEST_CHECKED = 10
 _TRIAL_SPEED = 3
 """What is only checked takes this many times fewer steps."""
+_ARRAYS = ("rows", "labels", "near_misses", "sizes", "relevant")
 _PASSES = 12
 _ROWS_SAMPLED = 10_000
 
@@ -33,6 +34,8 @@ class Recipe:
     seed: int = 0
     kept_share: float = 1
     """Of the wrong answers, which are many and much alike."""
+    is_lenient: bool = False
+    """Whether near misses count as right answers."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Lists:
 
     rows: Floats
     labels: Mask
+    near_misses: Mask
     sizes: Ints
     relevant: Ints
     """How many right answers each had, shortlisted or not."""
@@ -49,27 +53,28 @@ class Lists:
 
     @classmethod
     def joined(cls, parts: Sequence["Lists"]) -> "Lists":
-        rows, labels, sizes, relevant = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("rows", "labels", "sizes", "relevant")
-        )
-        return cls(rows, labels, sizes, relevant, sum(part.missed for part in parts))
+        arrays: list[Any] = [np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS]
+        return replace(cls(*arrays), missed=sum(part.missed for part in parts))
 
     @classmethod
-    def of(cls, rows: Floats, labels: Mask, sizes: Ints, relevant: Ints) -> "Lists":
+    def of(cls, rows: Floats, labels: Mask, sizes: Ints, relevant: Ints, near_misses: Mask | None = None) -> "Lists":
         """Without the lists that hold no right answer, which teach nothing."""
         teaches = np.bincount(np.repeat(np.arange(len(sizes)), sizes), labels, len(sizes)) > 0
-        kept = np.repeat(teaches, sizes)
-        return cls(rows[kept], labels[kept], sizes[teaches], relevant[teaches], int(relevant[~teaches].sum()))
+        kept, near = np.repeat(teaches, sizes), labels if near_misses is None else near_misses
+        return cls(
+            rows[kept], labels[kept], near[kept], sizes[teaches], relevant[teaches], int(relevant[~teaches].sum())
+        )
 
     def emptied(self) -> "Lists":
-        return Lists(self.rows[:0], self.labels[:0], self.sizes[:0], self.relevant[:0])
+        return Lists(*(getattr(self, name)[:0] for name in _ARRAYS))
 
-    def thinned(self, kept_share: float, rng: np.random.Generator) -> "Lists":
-        if kept_share == 1:
-            return self
-        kept = self.labels | (rng.random(len(self.labels)) < kept_share)
+    def for_recipe(self, recipe: Recipe, rng: np.random.Generator) -> "Lists":
+        labels = self.labels | (self.near_misses & recipe.is_lenient)
+        if recipe.kept_share == 1:
+            return replace(self, labels=labels)
+        kept = labels | (rng.random(len(labels)) < recipe.kept_share)
         sizes = np.add.reduceat(kept, np.cumsum(self.sizes) - self.sizes, dtype=np.int64)
-        return Lists(self.rows[kept], self.labels[kept], sizes, self.relevant)
+        return Lists(self.rows[kept], labels[kept], self.near_misses[kept], sizes, self.relevant)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -155,7 +160,7 @@ def _learned(bare: Scorer, lists: Lists, recipes: Sequence[Recipe], speed: int =
     models: dict[type, list[list[Any]]] = {Forest: [], Perceptron: []}
     for recipe in recipes:
         rng = np.random.default_rng(recipe.seed)
-        own = lists.thinned(recipe.kept_share, rng)
+        own = lists.for_recipe(recipe, rng)
         model: Forest | Perceptron
         if recipe.trees is None:
             # More threads would round differently from one machine to the next, and gain nothing at this size.

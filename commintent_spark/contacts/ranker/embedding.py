@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from commintent_spark.kernels.arrays import Floats, inverse, row_sizes
 from commintent_spark.kernels.top import best
 
-_MOST_FACTORS, _FACTOR_ROUNDS = 128, 8
+_MOST_FACTORS, _RECENT_FACTORS, _FACTOR_ROUNDS = 128, 32, 8
 _BASIS_USERS, _BASIS_COLUMNS = 10_000, 30_000
 
 
@@ -18,15 +18,24 @@ def factors(liking: csr_array, seed: int) -> tuple[Floats, Floats]:
 
     Everyone also likes themselves, which draws a person's two vectors together.
     """
-    from implicit.cpu.als import AlternatingLeastSquares
-
     both = liking + 0.3 * liking.T
     rank = int(np.clip(np.count_nonzero(row_sizes(both.tocsr())) // 32 // 8 * 8, 8, _MOST_FACTORS))
+    return _als(5 * (both + 3 * eye_array(liking.shape[0])), rank, 38, seed)
+
+
+def recent_factors(freshness: csr_array, seed: int) -> tuple[Floats, Floats]:
+    """The same from whom each person addresses, by how lately and not how often."""
+    return _als(40 * freshness, _RECENT_FACTORS, 150, seed)
+
+
+def _als(evidence: csr_array, rank: int, penalty: float, seed: int) -> tuple[Floats, Floats]:
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    confidence = csr_matrix(evidence, dtype=np.float32)
+    confidence.data = 1 + confidence.data
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
-        confidence = csr_matrix(both + 3 * eye_array(liking.shape[0]), dtype=np.float32)
-        confidence.data = 1 + 5 * confidence.data
-        als = AlternatingLeastSquares(rank, 38, iterations=_FACTOR_ROUNDS, num_threads=1, random_state=seed)
+        als = AlternatingLeastSquares(rank, penalty, iterations=_FACTOR_ROUNDS, num_threads=1, random_state=seed)
         als.fit(confidence, show_progress=False)
     return als.user_factors, als.item_factors
 

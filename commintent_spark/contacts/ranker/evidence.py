@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
-from commintent_spark.contacts.ranker.embedding import factors, themes, unit
+from commintent_spark.contacts.ranker.embedding import factors, recent_factors, themes, unit
 from commintent_spark.contacts.ranker.sums import FACETS, PeriodSums, Totals
 from commintent_spark.kernels.arrays import Arrays, Floats, Mask, inverse, row_sizes, scale_rows, unit_rows
 from commintent_spark.kernels.network import adamic_adar_weights
@@ -17,7 +17,8 @@ FAN_OUT = 100
 _NEVER = 1e4
 _WORDS_OF_A_USER = 300
 _USERS_AT_ONCE = 2_000
-_WORDS_FOR_THEMES, _WORD_THEMES, _OVERALL_THEMES = 1_500, 64, 48
+_WORDS_OF_A_VOCABULARY, _WORDS_OF_EVERYONE = 1_500, 30_000_000
+_WORD_THEMES, _OVERALL_THEMES = 64, 48
 
 
 @dataclass
@@ -40,7 +41,8 @@ class Evidence:
         for facet, totals in uses.items():
             if facet != "sent":
                 evidence._add_facet(facet, totals)
-        evidence._add_vectors(ties, evidence._add_words(sums.word_counts(period)), seed)
+        evidence._add_words(sums.word_counts(period))
+        evidence._add_vectors(ties, seed)
         for kind in ("signal", "follow"):
             totals = sums.tie_totals(kind, period)
             evidence.matrices[kind] = totals.matrix(totals.heats[2] + 1e-3 * totals.weight)
@@ -117,8 +119,12 @@ class Evidence:
             "alike": _nearest(strongest(audiences, FAN_OUT), strongest(audiences.T.tocsr(), FAN_OUT)),
         }
 
-    def _add_vectors(self, ties: Totals, vocabulary: csr_array, seed: int) -> None:
+    def _add_vectors(self, ties: Totals, seed: int) -> None:
         seekers, sought = factors(ties.matrix(np.log1p(ties.heats[2]) + 0.1), seed)
+        self.arrays["recent_seekers"], self.arrays["recent_sought"] = recent_factors(
+            ties.matrix(0.5 ** (ties.last_age / 4)), seed
+        )
+        vocabulary = self.matrices["vocabulary"]
         words = themes(vocabulary, _WORD_THEMES, seed)
         parts = [self.matrices[f"{name}_unit"] for name in ("thread", "tag", "together", "group")]
         overall = themes(hstack([self.matrices["profiles"], vocabulary, *parts], format="csr"), _OVERALL_THEMES, seed)
@@ -150,8 +156,7 @@ class Evidence:
         self.matrices[f"{facet}_unit"] = unit_rows(_scale_columns(totals.matrix(np.log1p(totals.heats[2])), rarity))
         self.matrices[f"{facet}_back"] = strongest(self.matrices[f"{facet}_lately"].T.tocsr(), 2 * FAN_OUT)
 
-    def _add_words(self, counts: csr_array) -> csr_array:
-        """Returns fuller profiles than those that are kept."""
+    def _add_words(self, counts: csr_array) -> None:
         users = np.bincount(counts.indices, minlength=counts.shape[1])
         rarity = (users > 1) * (inverse_frequency(users, int(np.count_nonzero(row_sizes(counts)))) - 1)
         weights = _scale_columns(counts.sqrt(), rarity)
@@ -163,7 +168,8 @@ class Evidence:
             "words": profiles,
             "words_back": strongest(scale_rows(profiles, liveliness).T.tocsr(), FAN_OUT // 2),
         }
-        return unit_rows(strongest(_scale_columns(counts.log1p(), rarity), _WORDS_FOR_THEMES))
+        size = int(np.clip(_WORDS_OF_EVERYONE // counts.shape[0], FAN_OUT, _WORDS_OF_A_VOCABULARY))
+        self.matrices["vocabulary"] = unit_rows(strongest(_scale_columns(counts.log1p(), rarity), size))
 
 
 def _opened(ties: Totals) -> Mask:

@@ -126,9 +126,12 @@ class Ranker(Method):
 def recipes_for(lists: int, seed: int, threads: int) -> list[Recipe]:
     """What is fitted to few lists varies a lot. More models steady it, and then cost little."""
     options = _TREES | {"num_threads": threads}
-    forests, perceptrons = (3, 3) if lists < _MANY_LISTS else (1, 2)
-    kinds = [*[options] * forests, *[None] * perceptrons]
-    recipes = [Recipe(trees, (seed + number) % 2**31, _WRONG_ANSWERS_KEPT) for number, trees in enumerate(kinds)]
+    kinds = [(options, False), (None, False), (None, True)]
+    kinds += [(options, True), (options, False), (None, False), (options, True), (None, True)] * (lists < _MANY_LISTS)
+    recipes = [
+        Recipe(trees, (seed + number) % 2**31, _WRONG_ANSWERS_KEPT, is_lenient)
+        for number, (trees, is_lenient) in enumerate(kinds)
+    ]
     return [*recipes, Recipe(options | _RANKING_TREES, seed)] if lists < _MANY_LISTS else recipes
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from commintent_spark.contacts.ranker.embedding import unit
 from commintent_spark.contacts.ranker.evidence import FAN_OUT, Evidence
 from commintent_spark.contacts.ranker.sums import FACETS
-from commintent_spark.kernels.arrays import Arrays, Floats, Ints, inverse, row_sizes
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, inverse, row_sizes, unit_rows
 from commintent_spark.kernels.network import jaccard_index
 from commintent_spark.kernels.sparse import dense_dots, row_dots, strongest, values_at
 from commintent_spark.kernels.top import best
@@ -44,6 +44,7 @@ _CROWD_BUDGETS = {
     "popular.degree": 10,
 }
 _CROWD_POOL = 600
+_CONTACTS_WORDS = 600
 _FACTOR_POOL = 20_000
 _ABOUT_THE_USER = (
     "active.count",
@@ -68,6 +69,8 @@ _RANKED = (
     "words.cosine",
     "words.keywords",
     "words.peers",
+    "words.vocabulary",
+    "words.of_contacts",
     "tag.cosine",
     "together.cosine",
     "meeting.sought_lately",
@@ -81,6 +84,7 @@ _FACTORS: dict[str, tuple[str | None, str, str]] = {
     "network.sought_alike_cosine": (None, "sought", "sought"),
 }
 _LIKENESS: dict[str, tuple[str | None, str, str]] = {
+    "network.recent_factors": (None, "recent_seekers", "recent_sought"),
     "network.like_contacts": ("out_steps", "sought", "sought"),
     "network.like_audience": (None, "seekers", "audience_seekers"),
     "network.overall": (None, "overall", "overall"),
@@ -199,6 +203,9 @@ class Shortlists:
     def _content(self) -> Arrays:
         """``eq7`` is the paper's Eq. 7 for one facet, where only an exact match counts. The trees weigh the facets."""
         found = {"words.cosine": self._dots("words", "words"), "follows.same": self._dots("follow", "follow")}
+        contacts_words = unit_rows(strongest(self._own("out_steps") @ self.evidence.matrices["words"], _CONTACTS_WORDS))
+        found["words.of_contacts"] = row_dots(contacts_words, self.evidence.matrices["words"], self.cells)
+        found["words.vocabulary"] = self._dots("vocabulary", "vocabulary")
         for facet in FACETS[1:]:
             found[f"{facet}.eq7"] = self._dots(f"{facet}_mix", f"{facet}_any")
             found[f"{facet}.alike"] = self._dots(f"{facet}_habits", f"{facet}_habits")

@@ -39,7 +39,8 @@ def _labelled(evidence: Evidence, ties: csr_array, most: int, rng: np.random.Gen
     new = strongest(ties, ties.shape[1], evidence.matrices["known"], is_open)
     askers = np.flatnonzero((row_sizes(new) > 0) & is_open)
     users = np.sort(rng.choice(askers, min(most, len(askers)), replace=False))
-    parts = []
+    # A stranger who goes on to address the user was nearly the right answer.
+    incoming, parts = ties.T.tocsr(), []
     # With nobody to ask about, one list without an answer still gives the features' names.
     for batch in np.array_split(users, len(users) // USERS_AT_ONCE + 1) if len(users) else [np.zeros(1, np.int64)]:
         shortlists, answers = Shortlists(evidence, batch), new[batch] * bool(len(users))
@@ -50,6 +51,7 @@ def _labelled(evidence: Evidence, ties: csr_array, most: int, rng: np.random.Gen
                 values_at(answers, shortlists.cells) > 0,
                 row_sizes(shortlists.cells),
                 (answers > 0).sum(axis=1),
+                near_misses=values_at(incoming[batch], shortlists.cells) > 0,
             )
         )
     return names, Lists.joined(parts)
