@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint install wheel bench
+.PHONY: demo test lint install wheel environment bench
 
 demo: $(READY)
 	$(BIN)/commintent demo
@@ -19,6 +19,14 @@ install: $(READY)
 
 wheel: $(READY)
 	$(BIN)/pip wheel --no-deps --wheel-dir dist .
+
+# For spark-submit --archives. The demo proves the installation, and leaves compiled kernels in it.
+environment: wheel
+	rm -rf dist/environment
+	$(PYTHON) -m venv dist/environment
+	dist/environment/bin/pip install --quiet --constraint constraints.txt dist/commintent-*.whl
+	cd "$$(mktemp -d)" && $(CURDIR)/dist/environment/bin/commintent demo --quiet
+	tar --format=posix --exclude=pyspark/jars -cf - -C dist/environment . | gzip -1 > dist/environment.tar.gz
 
 bench: $(READY)
 	$(BIN)/python benchmarks/recommend.py

@@ -1,7 +1,8 @@
-"""Running the command, with its time and memory."""
+"""Running a command, with its time and memory."""
 
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import psutil
@@ -10,13 +11,22 @@ COMMAND = [sys.executable, "-m", "commintent_spark"]
 
 
 def measure(arguments: list) -> tuple[float, float]:
-    """Seconds, and the peak in GB of the resident memory summed over the process tree."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([*COMMAND, *map(str, arguments), "--quiet"])
+    return watch(psutil.Popen([*COMMAND, *map(str, arguments), "--quiet"]))
+
+
+def watch(process: psutil.Popen, others: Sequence[psutil.Process] = ()) -> tuple[float, float]:
+    """Seconds until it ends, and the peak in GB of the resident memory of it and the others."""
+    started, peak = time.perf_counter(), 0.0
     while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        peak = max(peak, gigabytes_of([process, *others]))
         time.sleep(0.2)
     if process.returncode:
-        raise SystemExit(f"commintent {arguments[0]} failed")
-    return time.perf_counter() - started, peak / 1e9
+        raise SystemExit(f"{' '.join(map(str, process.args))} failed")
+    return time.perf_counter() - started, peak
+
+
+def gigabytes_of(roots: Sequence[psutil.Process]) -> float:
+    """Summed over these processes and all that they started."""
+    with suppress(psutil.Error):
+        return sum(each.memory_info().rss for root in roots for each in [root, *root.children(recursive=True)]) / 1e9
+    return 0.0

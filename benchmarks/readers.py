@@ -6,10 +6,11 @@ import shutil
 import sys
 import tempfile
 import time
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-import pyarrow as pa
+import psutil
 from measure import measure
 
 from commintent_spark import Settings
@@ -34,12 +35,13 @@ def conversation(posts: int) -> list:
     return talk
 
 
-def read_alone(export: Path) -> int:
-    """What one executor does, without Spark. Returns the most bytes that Arrow held."""
-    settings = Settings()
+def read_alone(export: Path) -> tuple[float, float]:
+    """What one executor does, without Spark: its seconds, and this process's peak in MB between batches."""
+    settings, started = Settings(), time.perf_counter()
     inputs = discover([export], settings)
     sources = [*(read_part(part, settings) for part in inputs.parts), read_exports(inputs.exports, settings)]
-    return max(pa.total_allocated_bytes() for batches in sources for _ in batches)
+    peak = max(psutil.Process().memory_info().rss for batches in sources for _ in batches)
+    return time.perf_counter() - started, peak / 1e6
 
 
 def main() -> None:
@@ -57,12 +59,8 @@ def main() -> None:
                 files = sum(path.is_file() for path in export.rglob("*"))
                 export = Path(shutil.make_archive(str(export), "zip", export)) if args.zip else export
                 seconds, gigabytes = measure(["ingest", export, "--out", Path(folder) / "out"])
-                started = time.perf_counter()
-                read_alone(export)
-                alone = time.perf_counter() - started
-                tracemalloc.start()
-                megabytes = (read_alone(export) + tracemalloc.get_traced_memory()[1]) / 1e6
-                tracemalloc.stop()
+                with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                    alone, megabytes = fresh.submit(read_alone, export).result()
             print(
                 f"{name}, {posts:,} posts in {files:,} files: ingest {seconds:.0f} s, {gigabytes:.1f} GB; "
                 f"the reader alone {alone:.1f} s, {megabytes:.0f} MB",

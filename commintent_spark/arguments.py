@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 from commintent_spark import __version__, contacts, evaluation, mentions
@@ -33,6 +34,7 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     run = command("reports.run", "recommend, train, evaluate and analyse, with one report")
     demo = command("reports.demo", "run on a synthetic community")
     recommend = command("contacts.recommend", "rank strangers for each user")
+    weekly = command("weekly.weekly", "add a week's new lists to a catalog table")
     train = command("mentions.train", "fit a model of whom to mention")
     suggest = command("mentions.suggest", "rank whom to mention, in one draft or in many")
     evaluate = commands.add_parser("evaluate", help="compare methods on your own data")
@@ -44,7 +46,7 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     generate = command("archives.generate", "write a synthetic community")
 
     readers = (run, recommend, train, test_contacts, test_mentions, analyze, ingest)
-    for reader in readers:
+    for reader in (*readers, weekly):
         reader.add_argument(
             "input", metavar="INPUT", nargs="+", help="a file, folder, URI or table:NAME; several merge"
         )
@@ -52,14 +54,14 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
         writer.add_argument("--out", metavar="DIR", required=True, help="a folder or URI to write in")
     demo.add_argument("--out", metavar="DIR", default="demo", help="default: %(default)s")
     _add_suggest(suggest)
-    for reader in (*readers, suggest):
+    for reader in (*readers, weekly, suggest):
         reader.add_argument("--format", help="such as slack, mbox or csv, if it is not recognised")
         reader.add_argument("--since", metavar="TIME", help="use events from this time on, such as 2024-01-31")
         reader.add_argument("--until", metavar="TIME", help="use events strictly before this time")
-    for ranker in (run, recommend, demo):
+    for ranker in (run, recommend, weekly, demo):
         _add_method(ranker, contacts.METHODS, contacts.DEFAULT_METHOD)
     _add_method(train, mentions.METHODS, mentions.DEFAULT_METHOD)
-    for ranker in (run, recommend, demo, suggest):
+    for ranker in (run, recommend, weekly, demo, suggest):
         ranker.add_argument(
             "--top", metavar="N", type=_positive, default=10, help="the length of each list (default: %(default)s)"
         )
@@ -72,6 +74,9 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
         action="append",
         default=[],
         help="pairs to leave out, such as an earlier DIR; may be repeated",
+    )
+    weekly.add_argument(
+        "--date", type=date.fromisoformat, default=date.today(), help="any day of the week; today by default"
     )
     _add_evaluate(test_contacts, contacts.METHODS, "the ten schemes by lambda and the grid search")
     _add_evaluate(test_mentions, mentions.METHODS, "leaving out each feature")

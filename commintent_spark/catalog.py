@@ -1,4 +1,4 @@
-"""Copies of the output tables in a catalog."""
+"""Our tables in a catalog."""
 
 from collections.abc import Iterable, Mapping
 
@@ -16,6 +16,13 @@ def check_writable(spark: SparkSession, schema: str, names: Iterable[str]) -> No
     for table in (f"{schema}.{name}" for name in names):
         if spark.catalog.tableExists(table) and spark.catalog.getTable(table).description != _OUR_MARK:
             raise UserError(f"commintent did not write the table {table}. Choose another output.catalog.")
+
+
+def own_table(spark: SparkSession, schema: str, name: str, columns: str) -> str:
+    """The full name of one of our tables, which is made empty if it is not there."""
+    check_writable(spark, schema, [name])
+    spark.sql(f"CREATE TABLE IF NOT EXISTS {schema}.{name} ({columns}) COMMENT '{_OUR_MARK}'")
+    return f"{schema}.{name}"
 
 
 def save_tables(tables: Mapping[str, DataFrame], schema: str) -> None:

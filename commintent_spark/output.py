@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import IO, Any
 from uuid import uuid4
 
 from commintent_spark import __version__
@@ -46,10 +46,13 @@ class Staging:
     """More for ``run.json``."""
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def write_bytes(self, name: str, content: bytes) -> None:
-        with (self.folder / name).create() as file:
-            file.write(content)
+    def create(self, name: str) -> IO[bytes]:
         self.outputs[name] = {"files": [name]}
+        return (self.folder / name).create()
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        with self.create(name) as file:
+            file.write(content)
 
     def write_json(self, name: str, content: Mapping[str, Any]) -> None:
         self.write_bytes(name, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())

@@ -39,7 +39,8 @@ class Location:
             return cls(LocalFileSystem(), path, f"file:{path}")
         uri = urlsplit(text.rstrip("/"))
         if uri.scheme == "dbfs":
-            return cls(LocalFileSystem(), f"/dbfs{uri.path}", uri.geturl())
+            mount = "" if uri.path.startswith("/Volumes/") else "/dbfs"
+            return cls(LocalFileSystem(), mount + uri.path, uri.geturl())
         try:
             filesystem, path = FileSystem.from_uri(
                 uri._replace(scheme=_ARROW_SCHEMES.get(uri.scheme, uri.scheme)).geturl()

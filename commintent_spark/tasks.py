@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Generic, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -39,31 +40,39 @@ class Stored(Generic[Result]):
     """A task's result. It travels through scratch space, since Spark limits the size of what a task returns."""
 
     place: Location
+    sizes: tuple[int, ...]
+    """Of the pickle, and of each array beside it. Those are read in place, so that no copy doubles the memory."""
     digest: str
 
     def load(self) -> Result:
+        pieces = [np.empty(size, np.uint8).data for size in self.sizes]
         with self.place.open() as file:
-            content = file.read()
+            for piece in filter(len, pieces):
+                file.readinto(piece)
         # Others may be able to write in a shared folder, and unpickling runs code.
-        if sha256(content).hexdigest() != self.digest:
+        if _digest(pieces) != self.digest:
             raise OSError(f"{self.place} was changed during the run. Give engine.scratch a folder of its own.")
-        return pickle.loads(content)
+        return pickle.loads(pieces[0], buffers=pieces[1:])
 
 
 def run_apart(
     spark: SparkSession, items: Sequence[Item], work: Callable[[Item], Result], scratch: Scratch
 ) -> list[Stored[Result]]:
     """The result of ``work`` for each item, each from a task of its own, for the driver or other tasks to load."""
-    schema = pa.schema({"number": pa.int64(), "file": pa.string(), "digest": pa.string()})
+    schema = pa.schema(
+        {"number": pa.int64(), "file": pa.string(), "sizes": pa.list_(pa.int64()), "digest": pa.string()}
+    )
 
     def run(number: int) -> Iterator[pa.RecordBatch]:
-        place, content = scratch.place("result"), pickle.dumps(work(items[number]), pickle.HIGHEST_PROTOCOL)
+        arrays: list[pickle.PickleBuffer] = []
+        content = pickle.dumps(work(items[number]), protocol=5, buffer_callback=arrays.append)
+        place, pieces = scratch.place("result"), [memoryview(content), *(array.raw() for array in arrays)]
         with place.create() as file:
-            file.write(content)
-        yield pa.record_batch([[number], [place.name], [sha256(content).hexdigest()]], schema)
+            file.writelines(pieces)
+        yield pa.record_batch([[number], [place.name], [list(map(len, pieces))], [_digest(pieces)]], schema)
 
     written = sorted(run_tasks(spark, range(len(items)), run, schema).collect())
-    return [Stored(scratch.folder / row.file, row.digest) for row in written]
+    return [Stored(scratch.folder / row.file, tuple(row.sizes), row.digest) for row in written]
 
 
 def run_alone(spark: SparkSession, work: Callable[[], Result], scratch: Scratch) -> Result:
@@ -79,3 +88,10 @@ def threads_of_a_lone_task(spark: SparkSession) -> int:
         if is_local_master(context.master)
         else int(context.getConf().get("spark.task.cpus", "1"))
     )
+
+
+def _digest(pieces: Iterable[memoryview]) -> str:
+    digest = sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()

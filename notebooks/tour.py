@@ -3,25 +3,24 @@
 # MAGIC # Whom should each person meet?
 # MAGIC
 # MAGIC This needs a dedicated cluster with the commintent wheel and the Maven library
-# MAGIC `io.graphframes:graphframes-spark4_2.13:0.12.3`. It uses a synthetic community; for your own,
-# MAGIC use `ci.read(spark, "table:main.chat.posts", settings=settings)`.
+# MAGIC `io.graphframes:graphframes-spark4_2.13:0.12.3`. Elsewhere, first run `spark = commintent_spark.start_spark()`.
 
 # COMMAND ----------
 
+import matplotlib.pyplot as plt
+
 import commintent_spark as ci
 
-spark = ci.start_spark()  # the notebook's own session
-
-# On a cluster, name a folder that every executor can reach, such as "dbfs:/tmp/commintent".
+# On a cluster, name a folder that every executor can reach, such as "dbfs:/Volumes/main/community/scratch".
 settings = {"engine.scratch": None}
 
-data = ci.from_tables(posts=ci.generate(spark, posts=5_000, users=300), settings=settings)
+data = ci.from_tables(posts=ci.generate(spark, posts=1_500, users=100), settings=settings)
 print(data.audit)
 
 # COMMAND ----------
 
 # MAGIC %md
-# MAGIC Each person's five best strangers, and why.
+# MAGIC The community is synthetic. Here are one person's five best strangers, and why.
 
 # COMMAND ----------
 
@@ -31,9 +30,10 @@ contacts.where("user = 'user10'").orderBy("rank").show(truncate=False)
 # COMMAND ----------
 
 # MAGIC %md
-# MAGIC What a simple baseline makes of the same pairs.
+# MAGIC Who is suggested most often? Those people will hear from many others.
 
 # COMMAND ----------
 
-second_opinion = ci.score_pairs(data, contacts.where("user = 'user10'"), "adamic-adar")
-second_opinion.orderBy("score", ascending=False).show(truncate=False)
+favourites = contacts.groupBy("candidate").count().orderBy("count", ascending=False).limit(15).toPandas()
+favourites.plot.barh(x="candidate", y="count", legend=False, xlabel="lists").invert_yaxis()
+plt.show()

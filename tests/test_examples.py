@@ -1,12 +1,18 @@
 import re
 import runpy
 
+import pytest
 from helpers import ROOT
+from matplotlib import pyplot
 
 
-def test_the_notebook_runs(spark):
-    names = runpy.run_path(str(ROOT / "notebooks/tour.py"))
-    assert names["second_opinion"].count() == 5
+@pytest.mark.parametrize("notebook", sorted(ROOT.glob("notebooks/*.py")), ids=lambda path: path.stem)
+def test_each_notebook_runs_and_draws(spark, notebook, monkeypatch):
+    drawn = []
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", lambda: (drawn.extend(pyplot.gca().patches), pyplot.close()))
+    runpy.run_path(str(notebook), {"spark": spark, "display": lambda shown: shown._repr_html_()})
+    assert any(bar.get_width() > 0 for bar in drawn)
 
 
 def example_in(page):

@@ -12,6 +12,7 @@ import pyspark
 import pytest
 from helpers import DATA, ROOT
 from pyarrow.fs import LocalFileSystem
+from standalone import finish, kill, light_environment, standalone, wait_for_message
 
 from commintent_spark import UserError
 from commintent_spark.session import check_connector, graphframes_package
@@ -40,13 +41,19 @@ def test_help_loads_nothing_heavy():
     assert [name for name in ("pyspark", "numpy", "pydantic") if name in result.stderr] == []
 
 
-def test_the_command_and_spark_submit_write_the_same_lists(tmp_path):
-    direct = commintent(*RECOMMEND, tmp_path / "direct", "--quiet")
+def test_a_cluster_that_loses_an_executor_writes_what_the_command_does(tmp_path):
+    arguments = (DATA / "posts.jsonl", "--method", "proximity", "--out")
+    direct = commintent("recommend", *arguments, tmp_path / "direct", "--quiet")
     assert (direct.returncode, direct.stdout, direct.stderr) == (0, "", "")
 
-    properties = ("--properties-file", ROOT / "conf/spark-defaults.conf")
-    submitted = spark_submit(*properties, ROOT / "jobs/recommend.py", *RECOMMEND[1:], tmp_path / "submitted")
-    assert submitted.returncode == 0, submitted.stdout
+    environment = light_environment(tmp_path)
+    imported = run(environment / "bin/python", "-I", "-c", "import commintent_spark as ci; print(ci.__file__)")
+    assert imported.stdout.startswith(str(environment))
+    with standalone(tmp_path, environment) as cluster:
+        driver = cluster.submit("recommend", *arguments, "submitted")
+        wait_for_message(driver, "Packing posts")
+        kill(cluster.executors()[0])
+        finish(driver)
     assert pd.read_parquet(tmp_path / "submitted/contacts").equals(pd.read_parquet(tmp_path / "direct/contacts"))
 
 

@@ -8,6 +8,7 @@ from helpers import DATA, lists_of, post, write_tables
 
 import commintent_spark as ci
 from commintent_spark.config import parse_assignments
+from commintent_spark.contacts.proximity import warn_if_long
 from commintent_spark.generator import SCHEMA, Recipe, generate_chunk
 from commintent_spark.settings import SCHEMES
 
@@ -134,3 +135,11 @@ def test_the_schemes_are_table_one():
     assert table["time_1"] == (0, 0, 0, 1, 0.8)
     assert table["mix_1"] == (0.2, 0.3, 0.4, 0.1, 0.8)
     assert table["mix_3"] == (0.3, 0.45, 0.1, 0.15, 0.8)
+
+
+def test_a_run_of_hours_says_so_first(caplog):
+    post_counts = np.full(200_000, 50)
+    warn_if_long(post_counts, np.arange(100), cores=2)
+    assert caplog.text == ""
+    warn_if_long(post_counts, np.arange(200_000), cores=2)
+    assert "about 9 hours on these 2 cores" in caplog.text

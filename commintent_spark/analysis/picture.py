@@ -21,7 +21,8 @@ def add_picture(found: Findings, community: Community) -> None:
         network = load_snapshot(files).network
         degrees = network.degrees("both")
         core = best(degrees.astype(float), most)
-        closeness = (1 + network.mutual_contacts(core, core)) / np.sqrt(np.outer(degrees[core], degrees[core]))
+        own = network.ties["both"][core]
+        closeness = (1 + (own @ own.T).toarray()) / np.sqrt(np.outer(degrees[core], degrees[core]))
         closeness *= network.ties["both"][core][:, core].toarray()
         graph = nx.Graph((node, int(other)) for node, row in enumerate(closeness) for other in best(row, TIES_DRAWN))
         graph = graph.subgraph(max(nx.connected_components(graph), key=len)) if graph else nx.empty_graph(1)

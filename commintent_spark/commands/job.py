@@ -82,12 +82,16 @@ def protect_real_results(out: OutputFolder, settings: Settings) -> None:
     protect(out, settings, holds_real, "A synthetic community", "real results")
 
 
+def spark_for(settings: Settings) -> SparkSession:
+    log.info("Starting Spark")
+    return start_spark({f"spark.{key}": value for key, value in settings.spark.items()})
+
+
 @contextmanager
 def job(command: str, settings: Settings, out: OutputFolder) -> Iterator[Job]:
     with ExitStack() as cleanup:
         cleanup.enter_context(out.opened())
-        log.info("Starting Spark")
-        spark = start_spark({f"spark.{key}": value for key, value in settings.spark.items()})
+        spark = spark_for(settings)
         check_connector(spark, out.place)
         if settings.output.catalog:
             catalog.check_writable(spark, settings.output.catalog, filter(str.isidentifier, out.names))

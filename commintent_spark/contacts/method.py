@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from commintent_spark.contacts import METHODS
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 class Scores:
     """Some users by everyone. A score of 0 says that the method knows nothing for the pair."""
 
-    total: Floats
+    total: Floats | csr_array
     parts: dict[str, Floats] = field(default_factory=dict)
     """One for each of the method's ``columns``."""
     workings: Any = None
@@ -38,8 +41,8 @@ class Pairs:
     def users(self) -> Ints:
         return self.batch[self.rows]
 
-    def pick(self, table: Floats) -> Floats:
-        return table[self.rows, self.candidates]
+    def pick(self, table: Floats | csr_array) -> Floats:
+        return table[self.rows, self.candidates] if len(self.rows) else np.zeros(0)
 
 
 class Method(ABC):
@@ -49,6 +52,8 @@ class Method(ABC):
     """Parts of the score that are written beside it."""
     reads_posts: ClassVar[bool] = False
     """Whether a user's cost grows with their posts."""
+    is_sparse: ClassVar[bool] = False
+    """Whether its scores are, so that many more users can be scored at once."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -15,7 +15,7 @@ from commintent_spark.scratch import Scratch
 from commintent_spark.storage import Location, read_parquet
 from commintent_spark.tasks import run_tasks
 
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE, _SPARSE_CELLS_AT_ONCE = 4_000_000, 52_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Plan:
         inputs: list[Location],
         schema: pa.Schema,
         scratch: Scratch,
+        is_sparse: bool = False,
     ) -> DataFrame:
         files = self.community.files
 
@@ -58,7 +59,7 @@ class Plan:
             snapshot = load_snapshot(files)
             places = (place / f"task={number}" for place in inputs)
             tables = [read_parquet(place) if place.exists() else None for place in places]
-            at_once = max(_CELLS_AT_ONCE // len(snapshot), 1)
+            at_once = max((_SPARSE_CELLS_AT_ONCE if is_sparse else _CELLS_AT_ONCE) // len(snapshot), 1)
             for start in range(0, len(users), at_once):
                 columns = work(snapshot, users[start : start + at_once], tables)
                 yield pa.record_batch([columns[name] for name in schema.names], schema)

@@ -21,12 +21,26 @@ from commintent_spark.text.concepts import ConceptTable
 
 # The kernel works in float32, so further digits are noise that would break ties.
 _CONTENT_DECIMALS = 7
+_PAIRS_A_SECOND = 1.5e9
+"""Of posts, on one core, as on the archives in docs/benchmarks.md."""
 _SLICE_SUMS = pa.schema({"user": pa.int64(), "slice": pa.int64(), "sums": pa.list_(pa.float64())})
 
 
 def blend(content: Floats, network: Floats, content_weight: float) -> Floats:
     """Eq. 9."""
     return content_weight * content + (1 - content_weight) * network
+
+
+def warn_if_long(post_counts: Ints, users: Ints, cores: int) -> None:
+    hours = float(post_counts[users].sum()) * float(post_counts.sum()) / _PAIRS_A_SECOND / cores / 3600
+    if hours >= 1:
+        log.warning(
+            "Exact proximity will take about %.0f hours on these %d cores, since it compares every pair of posts. "
+            "Half the posts (--since) take a quarter of the time, and --user bounds whose lists are made. "
+            "The default --method ranker takes a time in proportion to the posts.",
+            hours,
+            cores,
+        )
 
 
 class Proximity(Method):
@@ -46,6 +60,7 @@ class Proximity(Method):
     def prepare(self, community: Community, users: Ints, strangers_only: bool) -> None:
         if not community.post_counts.any():
             log.warning("The input has no posts, so proximity uses the network alone.")
+        warn_if_long(community.post_counts, users, community.spark.sparkContext.defaultParallelism)
         weights = self.settings.proximity.facet_weights
         facets = (weights.text > 0, weights.tags > 0, weights.groups > 0)
         if facets not in community.packed:

@@ -43,7 +43,13 @@ def rank_strangers(community: Community, method: Method, users: Ints, top: int, 
         return _describe(method, snapshot, scores, pairs, lists.scores, fillers) | {"rank": lists.ranks}
 
     with step(community.spark, "Ranking strangers"):
-        return plan.run(rank, excluded + (reach or []), _schema(community, method, ranked=True), community.data.scratch)
+        return plan.run(
+            rank,
+            excluded + (reach or []),
+            _schema(community, method, ranked=True),
+            community.data.scratch,
+            method.is_sparse,
+        )
 
 
 def score_given_pairs(community: Community, method: Method, pairs: DataFrame) -> DataFrame:

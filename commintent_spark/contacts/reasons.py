@@ -16,8 +16,7 @@ def joined(*phrases: list[str], otherwise: str = "") -> list[str]:
 
 
 def mutual_contacts(snapshot: Snapshot, pairs: Pairs) -> list[str]:
-    others, columns = np.unique(pairs.candidates, return_inverse=True)
-    counts = snapshot.network.mutual_contacts(pairs.batch, others)[pairs.rows, columns]
+    counts = snapshot.network.mutual_contacts(pairs.batch, pairs.rows, pairs.candidates)
     return [f"{counted(int(count), 'contact')} in common" if count else "" for count in counts]
 
 

@@ -15,8 +15,10 @@ Arrays = dict[str, np.ndarray]
 
 
 def with_room(array: np.ndarray, rows: int, blank: object) -> np.ndarray:
-    """A longer copy, with at least ``rows`` rows. Doubling keeps the cost of many small growths linear."""
-    grown = np.full((max(rows, 2 * len(array)), *array.shape[1:]), blank, array.dtype)
+    """A longer copy, with at least ``rows`` rows. Growing by a share keeps the cost of many small growths linear."""
+    grown = np.full(
+        (max(rows, len(array) + min(len(array), len(array) // 4 + 2**16)), *array.shape[1:]), blank, array.dtype
+    )
     grown[: len(array)] = array
     return grown
 

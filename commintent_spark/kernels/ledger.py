@@ -22,7 +22,7 @@ class Columns(dict[str, np.ndarray]):
                 self[name] = with_room(self[name], rows + 1, blank)
                 self._length = len(self[name])
 
-    def take(self, rows: Ints) -> Arrays:
+    def take(self, rows: Ints | slice) -> Arrays:
         return {name: column[rows] for name, column in self.items()}
 
     def put(self, rows: Ints, values: Arrays) -> None:
@@ -44,9 +44,9 @@ class Ledger:
         return rows
 
     def dump(self) -> Arrays:
-        """A plain table: ``owner``, ``person`` and the columns."""
+        """A plain table: ``owner``, ``person`` and views of the columns."""
         owners, people = self.index.pairs()
-        return {"owner": owners, "person": people, **self.columns.take(np.arange(1, len(owners) + 1))}
+        return {"owner": owners, "person": people, **self.columns.take(slice(1, len(owners) + 1))}
 
     def restore(self, table: Arrays) -> None:
         self.columns.put(self.rows(table["owner"], table["person"]), table)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
 
@@ -20,16 +21,22 @@ class Lists(NamedTuple):
     scores: Floats
 
 
-def top_lists(scores: Floats, eligible: Mask, top: int, fill_order: Ints) -> Lists:
+def top_lists(scores: Floats | csr_array, eligible: Mask, top: int, fill_order: Ints) -> Lists:
     """Rank the eligible candidates who score above 0, and fill short lists in ``fill_order``.
 
-    Scores are rounded first, and ties go to the lower position.
+    Scores are rounded first, and ties go to the lower position. Sparse ones must have sorted indices.
     """
     rows, candidates, ranks, values = [], [], [], []
-    for row, (score, allowed) in enumerate(zip(scores, eligible, strict=True)):
-        rounded = (score * allowed).round(DECIMALS)
-        chosen = best(rounded, top)
-        value = rounded[chosen]
+    everyone = np.arange(eligible.shape[1])
+    for row, allowed in enumerate(eligible):
+        if isinstance(scores, csr_array):
+            span = slice(*scores.indptr[row : row + 2])
+            scored, own = scores.indices[span], scores.data[span] * allowed[scores.indices[span]]
+        else:
+            scored, own = everyone, scores[row] * allowed
+        rounded = own.round(DECIMALS)
+        places = best(rounded, top)
+        chosen, value = scored[places], rounded[places]
         if len(chosen) < top:
             unused = allowed.copy()
             unused[chosen] = False

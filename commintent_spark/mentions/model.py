@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -112,7 +112,7 @@ def terms_of_names(spellings: Iterable[str]) -> set[str]:
     return {term for name in spellings for term in (name.lower(), *tokenizer.terms(name.lstrip("@")))}
 
 
-def to_bytes(model: Model, memory: Memory) -> bytes:
+def write(model: Model, memory: Memory, file: IO[bytes]) -> None:
     """One zip of NumPy arrays, each with a checksum. One of them is JSON. Nothing is pickled."""
     everyone = np.arange(len(memory.people))
     topic_values, topic_arrays = model.topics.dump()
@@ -144,9 +144,7 @@ def to_bytes(model: Model, memory: Memory) -> bytes:
     arrays: dict[str, Any] = {
         f"{table}.{column}": values for table, columns in tables.items() for column, values in columns.items()
     }
-    content = io.BytesIO()
-    np.savez(content, **arrays)
-    return content.getvalue()
+    np.savez(file, **arrays)
 
 
 def load(folder: Location) -> tuple[Model, Memory]:
@@ -154,19 +152,19 @@ def load(folder: Location) -> tuple[Model, Memory]:
     file = folder if folder.is_file() else folder / MODEL_FILE
     if not file.is_file():
         raise UserError(f"{folder} holds no model ({MODEL_FILE}). Check the path, or make one with `commintent train`.")
-    with file.open() as stream:
-        content = stream.read()
+    stream = file.filesystem.open_input_file(file.path)
     try:
-        return _from_bytes(content, folder)
+        with stream:
+            return _read(stream, folder)
     except UserError:
         raise
     except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, TypeError, ValueError):
         raise UserError(f"{file} is damaged, or is no commintent model. Copy it again, or train a new one.") from None
 
 
-def _from_bytes(content: bytes, folder: Location) -> tuple[Model, Memory]:
+def _read(stream: IO[bytes], folder: Location) -> tuple[Model, Memory]:
     tables: dict[str, Arrays] = {}
-    with ZipFile(io.BytesIO(content)) as archive:
+    with ZipFile(stream) as archive:
         # Each member is read whole first, so that its checksum is verified before anything in it is believed.
         for member in archive.namelist():
             table, column, _ = member.split(".")

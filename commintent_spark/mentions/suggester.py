@@ -15,7 +15,7 @@ from commintent_spark.errors import UserError, check_top
 from commintent_spark.kernels.arrays import Ints
 from commintent_spark.mentions import lists
 from commintent_spark.mentions.events import MICROS_PER_SECOND, SECONDS_PER_DAY, UNDATED, Event
-from commintent_spark.mentions.model import MODEL_FILE, Memory, Model, load, to_bytes
+from commintent_spark.mentions.model import MODEL_FILE, Memory, Model, load, write
 from commintent_spark.mentions.observations import Observations
 from commintent_spark.output import OutputFolder, Staging
 from commintent_spark.progress import log
@@ -189,7 +189,8 @@ class Suggester:
         """Write the model among a command's outputs."""
         with self._lock:
             self._take_in(before=self._newest + 1)
-            staging.write_bytes(MODEL_FILE, to_bytes(self._model, self._memory))
+            with staging.create(MODEL_FILE) as file:
+                write(self._model, self._memory, file)
             staging.write_json("topics.json", {"topics": self.topics})
             staging.facts |= {"mention_ranker": self.notes} if self.notes else {}
             staging.facts |= {

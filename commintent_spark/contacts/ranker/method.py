@@ -23,6 +23,7 @@ from commintent_spark.learning.fitting import Lists, Recipe, announce, fit
 from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, Scorer
 from commintent_spark.progress import log, step
 from commintent_spark.session import is_local_master
+from commintent_spark.storage import Location
 from commintent_spark.tasks import Stored, run_alone, run_apart, threads_of_a_lone_task
 
 RULES = {
@@ -53,6 +54,7 @@ _RANKING_TREES = {"objective": "lambdarank", "lambdarank_truncation_level": 30, 
 _WRONG_ANSWERS_KEPT = 0.25
 _MANY_LISTS = 2_500
 _DRAWS = 3
+_MANY_SUMS = 3_000_000
 _FEWEST_DATED = 0.1
 _BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000
 
@@ -60,13 +62,18 @@ _BYTES_FOR_A_SUM, _BYTES_FOR_A_USER = 120, 8_000
 class Ranker(Method):
     """Learns, from this community's own history, which strangers people go on to address."""
 
+    is_sparse = True
+
     def prepare(self, community: Community, users: Ints, strangers_only: bool) -> None:
         spark, scratch, files = community.spark, community.scratch, community.files
         with step(spark, "Summing up each period"):
             sums = sum_by_period(community)
-        _check_memory(sums, community)
+        rows = sum(_rows_in(place) for place in (sums.ties, sums.uses))
+        _check_memory(rows, community)
         labeller, cuts = (lists_in_time, sums.last) if _ties_are_dated(sums) else (lists_by_hiding, _DRAWS)
-        most, seed = -(-self.settings.ranker.training_users // cuts), self.settings.seed % 2**31
+        # Each cut-off costs a pass over everyone. In a large community, the latest few give enough lists.
+        first = max(cuts - _DRAWS, 0) if rows > _MANY_SUMS else 0
+        most, seed = -(-self.settings.ranker.training_users // (cuts - first)), self.settings.seed % 2**31
 
         def build(cut: int) -> Any:
             suggestible = load_snapshot(files).suggestible
@@ -80,7 +87,7 @@ class Ranker(Method):
             spark,
             "Shortlisting strangers at earlier times" if labeller is lists_in_time else "Shortlisting hidden ties",
         ):
-            self._evidence, *labelled = run_apart(spark, range(cuts, -1, -1), build, scratch)
+            self._evidence, *labelled = run_apart(spark, range(cuts, first - 1, -1), build, scratch)
         threads = threads_of_a_lone_task(spark)
 
         def learn() -> Scorer:
@@ -118,8 +125,8 @@ class Ranker(Method):
             shortlists = Shortlists(evidence, users[batch], None if extra is None else extra[batch])
             cells.append((first + shortlists.rows) * size + shortlists.cells.indices)
             matrices.append(as_matrix(shortlists.columns, self._scorer.features))
-        places, matrix, total = np.concatenate(cells), np.concatenate(matrices), np.zeros((len(users), size))
-        total.reshape(-1)[places] = self._scorer.scores(matrix)
+        places, matrix = np.concatenate(cells), np.concatenate(matrices)
+        total = csr_array((self._scorer.scores(matrix), np.divmod(places, size)), shape=(len(users), size))
         return Scores(total, workings=(places, matrix))
 
 
@@ -142,16 +149,17 @@ def _loaded(evidence: Stored[Evidence]) -> Evidence:
 
 def _ties_are_dated(sums: PeriodSums) -> bool:
     """Whether enough ties fall after the first cut-off to learn from."""
-    ties, is_contact = ds.dataset(sums.ties.path, filesystem=sums.ties.filesystem), ds.field("kind") == "contact"
-    return bool(
-        ties.count_rows(filter=is_contact & (ds.field("period") > 0))
-        > _FEWEST_DATED * ties.count_rows(filter=is_contact)
-    )
+    is_contact = ds.field("kind") == "contact"
+    return _rows_in(sums.ties, is_contact & (ds.field("period") > 0)) > _FEWEST_DATED * _rows_in(sums.ties, is_contact)
 
 
-def _check_memory(sums: PeriodSums, community: Community) -> None:
-    rows = sum(ds.dataset(place.path, filesystem=place.filesystem).count_rows() for place in (sums.ties, sums.uses))
-    gigabytes, context = (rows * _BYTES_FOR_A_SUM + sums.users * _BYTES_FOR_A_USER) / 1e9, community.spark.sparkContext
+def _rows_in(place: Location, wanted: ds.Expression | None = None) -> int:
+    return ds.dataset(place.path, filesystem=place.filesystem).count_rows(filter=wanted)
+
+
+def _check_memory(rows: int, community: Community) -> None:
+    gigabytes = (rows * _BYTES_FOR_A_SUM + len(community.ids) * _BYTES_FOR_A_USER) / 1e9
+    context = community.spark.sparkContext
     if gigabytes >= 1:
         log.info("  Each Python worker will need about %.0f GB, outside Spark's heap", gigabytes)
     if is_local_master(context.master) and hasattr(os, "sysconf"):

@@ -15,6 +15,7 @@ _THREADS = ("GuildPublicThread", "GuildPrivateThread", "GuildNewsThread", "10", 
 _PLAIN, _REPLY = ("Default", "0"), ("Reply", "19")
 _DELETED_USER = "456226577798135808"
 _QUOTE_TO_THE_END = re.compile(r"^>>> .*", re.MULTILINE | re.DOTALL)
+_NAME_GOES_ON = re.compile(r"\w", re.ASCII)
 _CHANNEL_LINK = re.compile(r"<#\d+>")
 
 
@@ -43,7 +44,7 @@ def _person(user: Json) -> Person:
 def _is_typed(user: Json, words: str) -> bool:
     spellings = [f"@{markup.plain_name(name)}" for name in (user.get("nickname"), user.get("name")) if name]
     return any(link in words for link in (f"<@{user['id']}>", f"<@!{user['id']}>")) or any(
-        spelling in words and re.search(rf"{re.escape(spelling)}(?![A-Za-z0-9_])", words) for spelling in spellings
+        not _NAME_GOES_ON.match(rest) for spelling in spellings for rest in words.split(spelling)[1:]
     )
 
 

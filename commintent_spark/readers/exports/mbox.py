@@ -8,7 +8,7 @@ from email import message_from_bytes
 from email.errors import MessageError
 from email.header import decode_header
 from email.message import Message as Mail
-from email.utils import getaddresses, parseaddr, parsedate_to_datetime
+from email.utils import parseaddr, parsedate_to_datetime
 from functools import partial
 
 from commintent_spark.readers.exports import html
@@ -24,6 +24,7 @@ _FROM_LINE = r"From [^\n]{0,300}?\b((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ 
 _HEADER = r"[!-9;-~]+:"
 _IS_FROM_LINE, _IS_HEADER = re.compile(_FROM_LINE.encode()), re.compile(_HEADER.encode())
 _IN_BRACKETS = re.compile(r"<([^<>]+)>")
+_ADDRESS = re.compile(r"[^\s<>,;\"']+")
 _LIST_TAG = re.compile(r"\[([^\[\]]{1,60})\]")
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*\n?", re.MULTILINE)
 _PIPERMAIL_SENDER = re.compile(r"([^<>\"]+?) \((.*)\)")
@@ -57,7 +58,9 @@ def _mails(file: File, _: InputSettings) -> Records:
 
 def _message(list_addresses: frozenset[str], raw: bytes) -> Message:
     mail = message_from_bytes(raw)
-    recipients = {address.lower() for _, address in getaddresses([_header(mail, name) for name in ("To", "Cc")])}
+    recipients = (
+        set(_ADDRESS.findall(f"{_header(mail, 'To')} {_header(mail, 'Cc')}".lower())) if list_addresses else set()
+    )
     posted_to = {address.lower() for address in re.findall(r"mailto:([^>?\s]+)", _header(mail, "List-Post"))}
     lists = [*_ids(mail, "List-Id", or_whole=True), *sorted(posted_to), *sorted(recipients & list_addresses)]
     # Pipermail keeps none of these headers.

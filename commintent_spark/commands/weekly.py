@@ -1,0 +1,56 @@
+"""``weekly``: each week's lists, added to one catalog table and never shown twice."""
+
+from argparse import Namespace
+from datetime import timedelta
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from commintent_spark import catalog
+from commintent_spark.api.contacts import recommend_with
+from commintent_spark.commands.job import find_inputs, spark_for
+from commintent_spark.commands.shared import settings_of
+from commintent_spark.contacts.method import method_named
+from commintent_spark.errors import UserError
+from commintent_spark.progress import log
+from commintent_spark.readers.dataset import Dataset, dataset_from_inputs
+from commintent_spark.scratch import Scratch
+
+_TABLE = "contacts_shown"
+_COLUMNS = (
+    "week date, user string, candidate string, rank int, score double, reason string, "
+    "user_name string, candidate_name string"
+)
+
+
+def weekly(args: Namespace) -> None:
+    settings = settings_of(args)
+    if not settings.output.catalog:
+        raise UserError("weekly writes to a catalog. Name the schema with --set output.catalog=SCHEMA.")
+    inputs, spark = find_inputs(args.input, settings), spark_for(settings)
+    week = args.date - timedelta(days=args.date.weekday())
+    table = catalog.own_table(spark, settings.output.catalog, _TABLE, _COLUMNS)
+    scratch = Scratch.create(spark, settings.engine.scratch)
+    try:
+        data = dataset_from_inputs(spark, inputs, settings, scratch)
+        _forget_opt_outs(spark.table(table), table, data)
+        shown = spark.table(table)
+        # The lists may have been sent already, so a retry must not replace them.
+        if not shown.where(F.col("week") == week).isEmpty():
+            log.info("%s already has the week of %s", table, week)
+            return
+        lists = recommend_with(
+            method_named(args.method, settings), data, args.top, None, shown.select("user", "candidate")
+        )
+        rows = shown.limit(0).unionByName(lists.withColumn("week", F.lit(week)), allowMissingColumns=True)
+        # One file arrives whole or not at all, even in a table without transactions.
+        rows.select(shown.columns).repartition(1).write.insertInto(table)
+        log.info("Added the week of %s to %s", week, table)
+    finally:
+        scratch.folder.delete()
+
+
+def _forget_opt_outs(shown: DataFrame, table: str, data: Dataset) -> None:
+    involved = F.col("user").isin(*data.opted_out) | F.col("candidate").isin(*data.opted_out)
+    if data.opted_out and not shown.where(involved).isEmpty():
+        data.scratch.materialise(shown.where(~involved), "shown").write.insertInto(table, overwrite=True)

@@ -1,0 +1,53 @@
+# A Databricks asset bundle that runs `commintent weekly` each Monday. See docs/cluster.md.
+#
+#   make wheel && cd conf && databricks bundle deploy --var node_type=NODE_TYPE
+
+bundle:
+  name: commintent
+
+sync:
+  paths: [../dist]
+
+variables:
+  archive:
+    description: A table of posts, or a schema with the tables posts, interactions, users and follows
+    default: main.community
+  schema:
+    description: Where contacts_shown is kept
+    default: main.community
+  scratch:
+    description: A folder in a volume, for intermediate files
+    default: dbfs:/Volumes/main/community/scratch
+  node_type:
+    description: A node type of your cloud, with at least 8 GB for each core
+
+resources:
+  jobs:
+    weekly_contacts:
+      name: commintent weekly
+      schedule:
+        quartz_cron_expression: 0 0 6 ? * MON
+        timezone_id: UTC
+      max_concurrent_runs: 1
+      tasks:
+        - task_key: weekly
+          max_retries: 2
+          python_wheel_task:
+            package_name: commintent
+            entry_point: commintent
+            parameters:
+              - weekly
+              - table:${var.archive}
+              - --date={{job.start_time.iso_date}}
+              - --set=output.catalog=${var.schema}
+              - --set=engine.scratch=${var.scratch}
+          libraries:
+            - whl: ../dist/*.whl
+            - maven:
+                coordinates: io.graphframes:graphframes-spark4_2.13:0.12.3
+          new_cluster:
+            spark_version: 17.3.x-scala2.13
+            # Dedicated, since the other modes give a Spark Connect session.
+            data_security_mode: SINGLE_USER
+            node_type_id: ${var.node_type}
+            num_workers: 2

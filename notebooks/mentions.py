@@ -1,0 +1,52 @@
+# Databricks notebook source
+# MAGIC %md
+# MAGIC # Whom should a draft mention?
+# MAGIC
+# MAGIC This needs a dedicated cluster with the commintent wheel and the Maven library
+# MAGIC `io.graphframes:graphframes-spark4_2.13:0.12.3`. Elsewhere, first run `spark = commintent_spark.start_spark()`.
+
+# COMMAND ----------
+
+import matplotlib.pyplot as plt
+import pandas as pd
+
+import commintent_spark as ci
+
+# On a cluster, name a folder that every executor can reach, such as "dbfs:/Volumes/main/community/scratch".
+settings = {"engine.scratch": None}
+
+data = ci.from_tables(posts=ci.generate(spark, posts=1_500, users=100), settings=settings)
+model = ci.train(data)
+
+# COMMAND ----------
+
+# MAGIC %md
+# MAGIC The community is synthetic. These are the signals that the model learned to go by.
+
+# COMMAND ----------
+
+pd.Series(model.notes["importance"]).sort_values().plot.barh(xlabel="share of what moves the scores")
+plt.show()
+
+# COMMAND ----------
+
+# MAGIC %md
+# MAGIC One draft takes milliseconds, and no Spark. `model.save(folder)` keeps the model for a bot or a service.
+
+# COMMAND ----------
+
+display(pd.DataFrame(model.suggest({"author": "user10", "text": "Which valve fits this pump?", "group": "drilling"})))
+
+# COMMAND ----------
+
+# MAGIC %md
+# MAGIC Many drafts go to Spark. Each sees only the history before its own time.
+
+# COMMAND ----------
+
+drafts = spark.createDataFrame(
+    [("d1", "user10", "2026-06-01", "Which valve?"), ("d2", "user3", "2026-06-02", "A recipe for bread")],
+    ["post_id", "author", "created_at", "text"],
+)
+suggestions = ci.suggest(model, drafts, history=data, top=3)
+suggestions.orderBy("post_id", "rank").show(truncate=False)
