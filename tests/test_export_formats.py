@@ -162,6 +162,13 @@ def test_twitter_v1(tmp_path):
     assert ties(file) == [("repost", "1", "2"), ("quote", "1", "3")]
 
 
+def test_a_whole_last_line_with_a_fault_is_rejected_and_not_cut_off(tmp_path):
+    assert fates(save(tmp_path / "t.json", lines([tweet("1")]) + '{"id_str": "2",}')) == [
+        "kept",
+        "is not a JSON object",
+    ]
+
+
 def test_twitter_v2_flattened_and_streamed(tmp_path):
     plain = {"id": "7", "author_id": "1", "created_at": TIME, "text": "x"}
     repost = plain | {"referenced_tweets": [{"type": "retweeted", "id": "5", "author_id": "2"}]}
@@ -279,11 +286,21 @@ def test_stackexchange_rows_are_parsed_alone_and_no_entity_is_read(tmp_path):
 FROM_LINE = "From a at example.org  Fri Mar  1 10:00:00 2024\n"
 
 
-def test_pipermail(tmp_path):
+@pytest.mark.parametrize(
+    "from_line", ["From \n", "From - Fri Mar 01 10:00:00 2024\n", "From a vie mar 1 10:00:00 2024\n"]
+)
+def test_each_kind_of_from_line_keeps_private_mail_out_of_the_post_before(tmp_path, from_line):
+    content = f"{FROM_LINE}From: a@x.org\n\nhi\n\n{from_line}From: a@x.org\nTo: b@x.org\n\nSECRET\n"
+    assert fates(save(tmp_path / "inbox", content)) == ["kept", "private"]
+
+
+@pytest.mark.parametrize(("newline", "encoding"), [("\r\n", "utf-8-sig"), ("\r", "utf-8"), ("\n", "utf-16")])
+def test_pipermail(tmp_path, newline, encoding):
     first = "From: Ada at Example.org (=?utf-8?Q?Zo=C3=AB?=)\nSubject: [rocks] A\n  title\nMessage-ID: <1@x>\n\n"
     second = "From: b @ending from x@org (B)\nDate: 1 Jan 2090 10:00 +0000\nReferences: <0@x>\n <1@x>\n\n"
     content = f"{FROM_LINE}{first}From here on\nNote: text\n> quoted\n\n{FROM_LINE}{second}@param x\n"
-    file = save(tmp_path / "2024q1.txt", content.replace("\n", "\r\n"))
+    file = tmp_path / "2024q1.txt"
+    file.write_text(content, encoding, newline=newline)
     assert kept(file, "author", "text", "group", "thread_id", "reply_to_post", "created_at") == [
         ("ada@example.org", "A title\nFrom here on\nNote: text", "rocks", "1@x", None, write.START),
         ("b @ending from x@org", "@param x", None, "0@x", "1@x", write.START),
@@ -314,6 +331,8 @@ def test_yammer(tmp_path, config):
     save(export / "Users.csv", "id,name,state\n1,a,active\n2,b,soft_delete\n")
     assert kept(export, "active", table="users", settings=settings) == [True, False]
     assert kept(export, "group", settings=settings) == ["geology"] * 2
+    save(export / "Groups.csv", f"id,name,private\n{number_of('yammer', 'geology')}.0,rocks,\n")
+    assert kept(export, "group", settings=settings) == ["rocks"] * 2
     save(export / "Groups.csv", "id,name,private\n5,another,false\n")
     assert fates(export, settings) == ["private"] * 2
     save(export / "Groups.csv", "id,name,access\n5,another,open\n")

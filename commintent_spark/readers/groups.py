@@ -26,6 +26,7 @@ class Groups:
 
     def columns_for(self, ids: pa.Array) -> dict[str, pa.Array]:
         """A group that is not listed may be a private one. A post in no group is public."""
+        ids = _whole_numbers(ids)
         is_hidden = pc.and_(ids.is_valid(), pc.invert(pc.is_in(ids, self.public_ids)))
         return {NAME_COLUMN: self.names.take(pc.index_in(ids, self.ids)), PRIVACY_COLUMN: is_hidden}
 
@@ -44,7 +45,7 @@ def read_groups(listings: Sequence[tuple[File, range | str | None]], settings: S
                 )
             for rows in table.rows(layout.needed):
                 cells = Cells(rows.batch, settings.input)
-                ids = cells.id(layout.columns["group_id"]).to_pylist()
+                ids = _whole_numbers(cells.id(layout.columns["group_id"])).to_pylist()
                 labels = cells.label(layout.columns["group"]).to_pylist()
                 private.update(
                     each for each, mark in zip(ids, is_private(cells, layout, settings.privacy), strict=True) if mark
@@ -56,3 +57,8 @@ def read_groups(listings: Sequence[tuple[File, range | str | None]], settings: S
                         raise UserError(f"{file}, row {number}: {problem}.")
                 names.update((each, label) for each, label in zip(ids, labels, strict=True) if each)
     return Groups(*(pa.array(list(column), TEXT) for column in (names, names.values(), names.keys() - private)))
+
+
+def _whole_numbers(ids: pa.Array) -> pa.Array:
+    """pandas saves a column of whole numbers with gaps as 12.0."""
+    return pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")

@@ -81,8 +81,12 @@ def _decoded_lines(file: File, encoding: str | None) -> Records:
     while following:
         (number, line), following = following, next(lines, None)
         value = _decoded(line)
-        is_cut_off = following is None and isinstance(value, Unreadable) and line.startswith("{")
+        is_cut_off = following is None and isinstance(value, Unreadable) and _is_unfinished(line)
         yield number, CutOff(*value.args) if is_cut_off else value
+
+
+def _is_unfinished(line: str) -> bool:
+    return line.startswith("{") and (line.count("{") > line.count("}") or not line.rstrip().endswith(("}", "},")))
 
 
 class _Stream:

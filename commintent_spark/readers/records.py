@@ -87,8 +87,7 @@ def _with_outside_columns(batch: pa.RecordBatch, part: Part, layout: Layout, set
     columns |= dict(zip(batch.schema.names, batch.columns, strict=True))
     if part.groups:
         ids = Cells(pa.record_batch(columns), settings.input).reference(layout.columns["group_id"])
-        # pandas saves a column of whole numbers with gaps as 12.0.
-        columns = part.groups.columns_for(pc.replace_substring_regex(ids, r"\.0$", "")) | columns
+        columns = part.groups.columns_for(ids) | columns
     return pa.record_batch(columns)
 
 

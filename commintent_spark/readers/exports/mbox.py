@@ -10,19 +10,22 @@ from email.header import decode_header
 from email.message import Message as Mail
 from email.utils import parseaddr, parsedate_to_datetime
 from functools import partial
+from io import StringIO
 
 from commintent_spark.readers.exports import html
 from commintent_spark.readers.exports.messages import Message, Opening, Person, Reader
 from commintent_spark.readers.files import File
 from commintent_spark.readers.json_text import Records
+from commintent_spark.readers.values import Unreadable
 from commintent_spark.settings import InputSettings
 
 NAME = "mbox"
-_BYTES_READ_OF_A_MESSAGE = 8_000_000
+_CHARACTERS_READ_OF_A_MESSAGE = 8_000_000
 """The text comes first. What lies further on is attachments."""
-_FROM_LINE = r"From [^\n]{0,300}?\b((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ [^\n]{0,12}\d\d:\d\d[^\n]{0,30})\r?\n"
-_HEADER = r"[!-9;-~]+:"
-_IS_FROM_LINE, _IS_HEADER = re.compile(_FROM_LINE.encode()), re.compile(_HEADER.encode())
+_ARRIVAL = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ .{0,12}\d\d:\d\d.{0,30}")
+# Thunderbird writes no sender, and lately no date.
+_FROM_LINE = re.compile(rf"From (?:-? ?|.{{0,300}}?(?:{_ARRIVAL.pattern}|\d\d:\d\d:\d\d .{{0,10}}\d{{4}}.{{0,10}}))\n")
+_HEADER = re.compile(r"[!-9;-~]+:")
 _IN_BRACKETS = re.compile(r"<([^<>]+)>")
 _ADDRESS = re.compile(r"[^\s<>,;\"']+")
 _LIST_TAG = re.compile(r"\[([^\[\]]{1,60})\]")
@@ -33,31 +36,36 @@ _CLOCK_TOLERANCE = timedelta(days=2)
 
 
 def recognises(opening: Opening) -> bool:
-    return bool(re.match(_FROM_LINE + _HEADER, opening.text))
+    return bool(re.match(_FROM_LINE.pattern + _HEADER.pattern, opening.text))
 
 
 def reader(opening: Opening) -> Reader:
     return Reader(NAME, partial(_message, frozenset(map(str.lower, opening.settings.list_addresses))), _mails)
 
 
-def _mails(file: File, _: InputSettings) -> Records:
+def _mails(file: File, settings: InputSettings) -> Records:
     """The standard library's ``mailbox`` would split at every line that starts with "From "."""
-    start, held, previous = 0, bytearray(), b""
-    with file.open() as stream:
-        for number, line in enumerate(iter(partial(stream.readline, _BYTES_READ_OF_A_MESSAGE), b"")):
-            if previous.startswith(b"From ") and _IS_HEADER.match(line) and _IS_FROM_LINE.fullmatch(previous):
-                if start:
-                    yield start, bytes(held)
-                start, held = number, bytearray()
-            if len(held) < _BYTES_READ_OF_A_MESSAGE:
-                held += previous
-            previous = line.removeprefix(b"\xef\xbb\xbf")
-    if held.strip():
-        yield start, bytes(held + previous)
+    start, held, previous = 0, StringIO(), ""
+    with file.open_text(settings.encoding) as text:
+        # Each mail names its own encoding, so its bytes must come through as they are.
+        text.reconfigure(errors="surrogateescape")
+        for number, line in enumerate(iter(partial(text.readline, _CHARACTERS_READ_OF_A_MESSAGE), "")):
+            if previous.startswith("From ") and _HEADER.match(line) and _FROM_LINE.fullmatch(previous):
+                yield from _whole(start, held.getvalue())
+                start, held = number, StringIO()
+            if held.tell() < _CHARACTERS_READ_OF_A_MESSAGE:
+                held.write(previous)
+            previous = line.removeprefix("\ufeff")
+    yield from _whole(start, held.getvalue() + previous)
 
 
-def _message(list_addresses: frozenset[str], raw: bytes) -> Message:
-    mail = message_from_bytes(raw)
+def _whole(start: int, mail: str) -> Records:
+    if mail.strip():
+        yield (start, mail) if start else (1, Unreadable("comes before the first line of the form 'From SENDER DATE'"))
+
+
+def _message(list_addresses: frozenset[str], raw: str) -> Message:
+    mail = message_from_bytes(raw.encode(errors="surrogateescape"))
     recipients = (
         set(_ADDRESS.findall(f"{_header(mail, 'To')} {_header(mail, 'Cc')}".lower())) if list_addresses else set()
     )
@@ -125,8 +133,8 @@ def _sender(mail: Mail, list_addresses: frozenset[str] | set[str]) -> Person:
 
 def _sent_at(mail: Mail) -> str | None:
     """The sender's clock, unless it is missing or far ahead of the server's."""
-    arrival = re.match(_FROM_LINE, f"{mail.get_unixfrom()}\n")
-    sent, arrived = (_time(text) for text in (_header(mail, "Date"), arrival[1] if arrival else ""))
+    arrival = _ARRIVAL.search(mail.get_unixfrom() or "")
+    sent, arrived = (_time(text) for text in (_header(mail, "Date"), arrival[0] if arrival else ""))
     time = (
         arrived
         if not sent or sent.year <= 1970 or (arrived and arrived.year > 1970 and sent - arrived > _CLOCK_TOLERANCE)

@@ -88,10 +88,10 @@ def _message(record: Json | _Included) -> Message:
     return _v2(record, _by_id_and_handle(inlined), {target["id"]: target for target in targets})
 
 
-def _typed_from(text: str, shown: list[str] | None, is_reply: bool) -> int:
+def _typed_from(text: str, shown: list[str] | None, is_reply: bool) -> float:
     """Where the author's own text starts. Replying puts handles before it."""
     opening = _OPENING_HANDLES.match(text)
-    return int(shown[0]) if shown else opening.end() if is_reply and opening else 0
+    return float(shown[0]) if shown else opening.end() if is_reply and opening else 0
 
 
 def _person(user: Json) -> Person:
@@ -119,7 +119,7 @@ def _v1(tweet: Json) -> Message:
     parent = tweet.get("in_reply_to_status_id_str")
     start = _typed_from(text, whole.get("display_text_range"), bool(parent))
     named = [each for each in entities.get("user_mentions") or () if each.get("id_str") not in (None, "-1")]
-    typed = [each for each in named if int(each["indices"][0]) >= start]
+    typed = [each for each in named if float(each["indices"][0]) >= start]
     message = Message(
         tweet["id_str"],
         tweet["user"]["id_str"],
@@ -155,7 +155,7 @@ def _v2(tweet: Json, users: dict[str, Json], tweets: dict[str, Json]) -> Message
     typed = [
         each | user_of(each["id"]) if each.get("id") else users.get(f"@{each['username']}".lower(), {})
         for each in entities.get("mentions") or ()
-        if int(each["start"]) >= start
+        if float(each["start"]) >= start
     ]
     author, versions = user_of(tweet["author_id"]), tweet.get("edit_history_tweet_ids") or [tweet["id"]]
     message = Message(
