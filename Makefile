@@ -7,8 +7,10 @@ READY := .venv/.ready
 demo: $(READY)
 	$(BIN)/commintent demo
 
+# Spark is started once beforehand, so that two processes do not download GraphFrames into one cache.
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/python -c 'import commintent_spark; commintent_spark.start_spark()'
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 25
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -29,7 +31,9 @@ environment: wheel
 	tar --format=posix --exclude=pyspark/jars -cf - -C dist/environment . | gzip -1 > dist/environment.tar.gz
 
 bench: $(READY)
-	$(BIN)/python benchmarks/recommend.py
+	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/mentions.py
 
 $(READY): pyproject.toml constraints.txt

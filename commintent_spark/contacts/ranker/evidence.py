@@ -34,14 +34,15 @@ class Evidence:
     ) -> "Evidence":
         """At the end of a period. ``contacts`` stands in for the real ones, when some are hidden."""
         evidence = cls()
-        uses = {facet: sums.use_totals(facet, period) for facet in FACETS}
         ties = contacts or sums.tie_totals("contact", period)
-        evidence._add_people(ties, uses.pop("sent") if contacts is None else ties, sums.follower_counts())
-        evidence._add_graph(ties)
-        for facet, totals in uses.items():
-            if facet != "sent":
-                evidence._add_facet(facet, totals)
+        evidence._add_people(
+            ties, sums.use_totals("sent", period) if contacts is None else ties, sums.follower_counts()
+        )
+        # The words take the most room to work on, so they go first.
         evidence._add_words(sums.word_counts(period))
+        evidence._add_graph(ties)
+        for facet in FACETS[1:]:
+            evidence._add_facet(facet, sums.use_totals(facet, period))
         evidence._add_vectors(ties, seed)
         for kind in ("signal", "follow"):
             totals = sums.tie_totals(kind, period)

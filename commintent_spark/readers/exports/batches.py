@@ -5,11 +5,11 @@ from hashlib import blake2b
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from commintent_spark.errors import UserError
+from commintent_spark.kernels.arrays import Mask
 from commintent_spark.readers.cells import blank_where, mask
 from commintent_spark.readers.cleaning import BATCH_CHARACTERS, BATCH_ROWS, Cleaned, RawRows, clean, fatal_record
 from commintent_spark.readers.columns import Layout
@@ -25,6 +25,7 @@ _TEXTS = (
 )
 _TEXTS_OF = attrgetter(*_TEXTS)
 _FLAG = pa.bool_()
+_PLACE = pa.schema({"file": TEXT, "row": pa.int64(), "platform": TEXT, "has_local_ids": _FLAG, "broken": TEXT})
 # Each row ends in the number of the record that it comes from.
 _POST = pa.schema(
     dict.fromkeys(_TEXTS, TEXT)
@@ -67,7 +68,7 @@ def read_exports(parts: Sequence[ExportPart], settings: Settings) -> Iterator[pa
 class _Batch:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._characters = settings, 0
-        self._places: list[tuple[str, int, str, bool, str | None]] = []
+        self._places: list[Row] = []
         self._posts: list[Row] = []
         self._listed: list[Row] = []
         self._ties: list[Row] = []
@@ -124,67 +125,66 @@ class _Batch:
         self._characters += len(found.text or "")
 
     def records(self) -> Iterator[pa.RecordBatch]:
-        if not self._places:
-            return
-        places = dict(
-            zip(
-                ("file", "row", "platform", "is_local", "broken"),
-                map(_objects, zip(*self._places, strict=True)),
-                strict=True,
-            )
-        )
-
-        def cleaned(table: Table, rows: pa.RecordBatch) -> Cleaned:
-            own = {name: column[rows["record"].to_numpy()] for name, column in places.items()}
-            marks = {"private": True} if "private" in table.columns else {}
-            columns = {name: name for name in table.columns if name in rows.schema.names and name not in marks}
-            layout = Layout(table, columns, dict(marks), {"deleted": flag} if table == POSTS else {})
-            result = clean(RawRows(rows, own["row"], own["broken"].tolist()), layout, self._settings)
-            result.place |= {"file": own["file"], "platform": own["platform"]}
-            # Where ids are the platform's own, copies that differ are edits and renamings rather than strangers.
-            for name in result.columns.keys() & {"name_hash", "second"}:
-                is_checked = own["is_local"].astype(bool) & ((name, table) != ("name_hash", POSTS))
-                result.columns[name] = blank_where(result.columns[name], ~is_checked)
-            return result
-
+        places = _table(self._places, _PLACE)
         if self._listed:
-            yield _user_records(rows := _table(self._listed, _PERSON), cleaned(USERS, rows)).records()
+            yield self._cleaned(USERS, _table(self._listed, _PERSON), places).records()
         if not self._posts:
             return
         messages = _table(self._posts, _POST)
-        posts = cleaned(POSTS, messages)
-        counts = _complete_posts(messages, posts)
+        posts = self._cleaned(POSTS, messages, places)
+        counting = messages["record"].filter(_complete_posts(messages, posts))
         yield posts.records()
 
-        # What follows from a message names it, so that a private or deleted copy of that message can withdraw it.
-        position = np.zeros(len(self._places), np.int64)
-        position[messages["record"].to_numpy()] = np.arange(len(messages))
-        origins = {"part_of": pc.coalesce(messages["key"], messages["post_id"]), "revision": messages["revision"]}
-        ties, people = _table(self._ties, _TIE), _table(self._people, _PERSON)
+        ties = _table(self._ties, _TIE)
         is_follow = pc.equal(ties["kind"], "follow")
-        for table, rows in (
-            (INTERACTIONS, ties.filter(pc.invert(is_follow))),
-            (FOLLOWS, ties.filter(is_follow)),
-            (USERS, people),
-        ):
-            rows = rows.filter(counts[position[rows["record"].to_numpy()]])
-            if len(rows):
-                result = _user_records(rows, cleaned(table, rows)) if table == USERS else cleaned(table, rows)
+        following = {
+            INTERACTIONS: ties.filter(pc.invert(is_follow)),
+            FOLLOWS: ties.filter(is_follow),
+            USERS: _table(self._people, _PERSON),
+        }
+        for table, every in following.items():
+            if len(rows := every.filter(pc.is_in(every["record"], counting))):
+                # Each names its message, so that a private, deleted or newer copy of that can withdraw it.
+                origins = messages.select(["key", "post_id", "revision"]).take(
+                    pc.index_in(rows["record"], messages["record"])
+                )
+                result = self._cleaned(table, rows, places)
                 result.columns |= {
-                    name: each.take(position[rows["record"].to_numpy()]) for name, each in origins.items()
+                    "part_of": pc.coalesce(origins["key"], origins["post_id"]),
+                    "revision": origins["revision"],
                 }
                 yield result.records()
 
+    def _cleaned(self, table: Table, rows: pa.RecordBatch, places: pa.RecordBatch) -> Cleaned:
+        own = places.take(rows["record"])
+        columns = {name: name for name in table.columns if name in rows.schema.names and name != "private"}
+        layout = Layout(
+            table,
+            columns,
+            {"private": True} if "private" in table.columns else {},
+            {"deleted": flag} if table == POSTS else {},
+        )
+        result = clean(RawRows(rows, own["row"].to_numpy(), own["broken"].to_pylist()), layout, self._settings)
+        result.place |= {"file": own["file"], "platform": own["platform"]}
+        # Copies that differ are edits and renamings, unless other communities use the same ids.
+        has_own_ids = ~mask(own["has_local_ids"])
+        if table == POSTS:
+            del result.columns["name_hash"]
+            result.columns["second"] = blank_where(result.columns["second"], has_own_ids)
+        elif table == USERS:
+            result.columns["name_hash"] = blank_where(result.columns["name_hash"], has_own_ids)
+            _complete_users(rows, result)
+        return result
 
-def _complete_posts(messages: pa.RecordBatch, posts: Cleaned) -> np.ndarray:
+
+def _complete_posts(messages: pa.RecordBatch, posts: Cleaned) -> Mask:
     """Apply what the readers said. Returns the messages whose people and ties count."""
-    columns, instead = posts.columns, _objects(messages["no_post"].to_pylist())
+    columns, instead = posts.columns, messages["no_post"].to_numpy(zero_copy_only=False)
     is_post, is_ruled_out = ~instead.astype(bool), posts.dropped.astype(bool)
     by_nobody = is_post & posts.is_whole & mask(messages["author"].is_null())
     counts = ~is_ruled_out & ~(is_post & posts.rejected.astype(bool))
-    posts.dropped[by_nobody & ~np.isin(posts.dropped, [Dropped.PRIVATE.value, Dropped.DELETED.value])] = (
-        Dropped.NOBODY.value
-    )
+    is_withheld = (posts.dropped == Dropped.PRIVATE.value) | (posts.dropped == Dropped.DELETED.value)
+    posts.dropped[by_nobody & ~is_withheld] = Dropped.NOBODY.value
     posts.dropped[~is_post] = instead[~is_post]
     parent_is_unknown = pc.or_(columns["reply_to_user"].is_null(), messages["prefers_parent"])
     columns |= {
@@ -197,11 +197,10 @@ def _complete_posts(messages: pa.RecordBatch, posts: Cleaned) -> np.ndarray:
     return counts
 
 
-def _user_records(people: pa.RecordBatch, users: Cleaned) -> Cleaned:
+def _complete_users(people: pa.RecordBatch, users: Cleaned) -> None:
     users.dropped[users.is_whole & mask(people["user"].is_null())] = Dropped.NOBODY.value
     users.fatal[users.dropped.astype(bool)] = None
     users.columns |= {"global_id": _digests(people["global_id"]), "other_names": people["other_names"]}
-    return users
 
 
 def _person_row(person: Person, number: int) -> Row:
@@ -217,10 +216,6 @@ def _texts(cells: Iterable[Any]) -> list[str | None]:
 
 def _names(cells: Iterable[Any]) -> Sequence[str | None]:
     return list(dict.fromkeys(_texts(filter(None, cells)))) if cells else ()
-
-
-def _objects(cells: Sequence[Any]) -> np.ndarray:
-    return np.array(cells, object)
 
 
 def _table(rows: list[Row], schema: pa.Schema) -> pa.RecordBatch:

@@ -30,7 +30,9 @@ def reader(opening: Opening) -> Reader:
             f"{opening.file} does not say what kind of channel it holds, so it may be private. Export it again."
         )
     return Reader(
-        NAME, partial(_message, channel), private=channel["type"] in _PRIVATE or channel["type"].startswith("Direct")
+        NAME,
+        partial(_message, channel),
+        private=channel["type"] in _PRIVATE or str(channel["type"]).startswith("Direct"),
     )
 
 

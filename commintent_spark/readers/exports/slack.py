@@ -40,7 +40,7 @@ def parts_of(exports: Sequence[Tree], settings: InputSettings) -> Iterator[Expor
     listed = [list(_channels(tree, settings)) for tree in exports]
     private = {channel.id for channels in listed for channel in channels if channel.private}
     members = frozenset(
-        user.get("id") for tree in exports for name in _PEOPLE for user in _objects(tree, name, settings)
+        str(user.get("id")) for tree in exports for name in _PEOPLE for user in _objects(tree, name, settings)
     )
     for tree, channels in zip(exports, listed, strict=True):
         # Direct chats have folders named by id, and some tools unpack UTF-8 names as cp437.
@@ -102,7 +102,7 @@ def _person(user: Json) -> Person:
     )
 
 
-def _message(channel: _Channel, members: frozenset[str | None], record: Json) -> Message:
+def _message(channel: _Channel, members: frozenset[str], record: Json) -> Message:
     subtype = record.get("subtype")
     if subtype in ("tombstone", "message_deleted"):
         gone = record.get("deleted_ts") or (record.get("original") or record)["ts"]
