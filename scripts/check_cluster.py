@@ -9,6 +9,7 @@ ENVIRONMENT is a virtual environment with ENVIRONMENT.tar.gz beside it, as `make
 import argparse
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -62,41 +63,41 @@ def results_in(folder: Path) -> dict[str, pd.DataFrame]:
     return {name: table.reset_index(drop=True) for name, table in found.items()}
 
 
-def check_equal(title: str, first: Path, second: Path) -> None:
+def are_equal(title: str, first: Path, second: Path) -> bool:
     expected, found = results_in(first), results_in(second)
-    assert expected, f"{first} holds no results"
-    assert expected.keys() == found.keys(), f"{title}: {expected.keys() ^ found.keys()} differ"
-    for name, table in expected.items():
-        pd.testing.assert_frame_equal(found[name], table, rtol=1e-9, obj=f"{title}: {name}")
-    print(f"{title}: {len(expected)} of {len(expected)} results equal", flush=True)
+    differing = sorted(expected.keys() ^ found.keys())
+    for name in expected.keys() & found.keys():
+        try:
+            pd.testing.assert_frame_equal(found[name], expected[name], rtol=1e-9)
+        except AssertionError as difference:
+            differing.append(f"{name}: {str(difference)[:600]}")
+    print(f"{title}: {len(expected)} results, {len(differing)} differ", *differing, sep="\n  ", flush=True)
+    return bool(expected) and not differing
 
 
-def run_everywhere(cluster: Cluster, job: str) -> None:
-    local, remote = Path("local", job), Path("cluster", job)
-    to_catalog = job == "weekly"
-    assert cli.main([job, *JOBS[job], *([] if to_catalog else ["--out", str(local)]), "--quiet"]) == 0
-    started = time.perf_counter()
+def run_everywhere(cluster: Cluster, job: str) -> bool:
+    local, remote, to_catalog = Path("local", job), cluster.folder / "cluster" / job, job == "weekly"
     where = ["--set", f"engine.scratch={cluster.folder}"] if to_catalog else ["--out", remote]
-    finish(
-        cluster.submit(
-            job, *JOBS[job], *where, properties={"spark.sql.warehouse.dir": str(cluster.folder / "cluster/weekly")}
-        )
+    driver = cluster.submit(
+        job, *JOBS[job], *where, properties={"spark.sql.warehouse.dir": str(remote)} if to_catalog else {}
     )
-    check_equal(f"{job} ({time.perf_counter() - started:.0f} s)", local, remote)
+    status = cli.main([job, *JOBS[job], *([] if to_catalog else ["--out", str(local)]), "--quiet"])
+    finish(driver)
+    return are_equal(job, local, remote) and not status
 
 
-def kill_an_executor_and_a_driver(cluster: Cluster) -> None:
+def kill_an_executor_and_a_driver(cluster: Cluster) -> Iterator[bool]:
     driver = cluster.submit("recommend", *JOBS["recommend"], "--out", "killed")
     wait_for_message(driver, "Shortlisting")
     time.sleep(3)
     kill(cluster.executors()[0])
     finish(driver)
-    check_equal("after killing an executor", Path("local/recommend"), Path("killed"))
+    yield are_equal("after killing an executor", Path("local/recommend"), Path("killed"))
 
     driver = cluster.submit("recommend", *JOBS["recommend"], "--out", "killed", "--method", "random")
     wait_for_message(driver, "Ranking strangers")
     kill(driver)
-    check_equal("after killing the driver", Path("local/recommend"), Path("killed"))
+    yield are_equal("after killing the driver", Path("local/recommend"), Path("killed"))
 
 
 @contextmanager
@@ -145,7 +146,7 @@ def object_store(folder: Path) -> Iterator[dict[str, str]]:
         kill(server)
 
 
-def use_an_object_store(cluster: Cluster) -> None:
+def use_an_object_store(cluster: Cluster) -> Iterator[bool]:
     with object_store(Path(tempfile.mkdtemp(dir=cluster.folder))) as properties:
         store = S3FileSystem(
             endpoint_override=os.environ["AWS_ENDPOINT_URL"], region="us-east-1", allow_bucket_creation=True
@@ -162,7 +163,7 @@ def use_an_object_store(cluster: Cluster) -> None:
             finish(cluster.submit(job, *arguments, "--out", f"s3a://bucket/{job}", properties=properties))
             Path("s3", job).mkdir(parents=True)
             copy_files(f"bucket/{job}", str(Path("s3", job).absolute()), source_filesystem=store)
-            check_equal(f"{job} on S3", Path("local", job), Path("s3", job))
+            yield are_equal(f"{job} on S3", Path("local", job), Path("s3", job))
 
 
 def main() -> None:
@@ -174,11 +175,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder), standalone(Path(folder), args.environment) as cluster:
         start_spark({"spark.sql.warehouse.dir": f"{folder}/local/weekly"})
         Path("drafts.csv").write_text(DRAFTS)
-        for job in JOBS:
-            run_everywhere(cluster, job)
-        kill_an_executor_and_a_driver(cluster)
-        if args.s3:
-            use_an_object_store(cluster)
+        outcomes = [run_everywhere(cluster, job) for job in JOBS]
+        outcomes += kill_an_executor_and_a_driver(cluster)
+        outcomes += use_an_object_store(cluster) if args.s3 else []
+    sys.exit(not all(outcomes))
 
 
 if __name__ == "__main__":
