@@ -266,7 +266,7 @@ class EngineSettings(Section):
     """Query posts in a task. A user with more is split over several tasks."""
     task_users: int = Field(default=1_000, ge=1)
     """Users in a task."""
-    lanes: int = Field(default=8_192, ge=1)
+    lanes: int = Field(default=10_240, ge=1)
     """Query posts that are compared at once."""
 
 

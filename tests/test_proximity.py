@@ -58,7 +58,7 @@ def as_frame(spark, posts, partitions=1):
         (
             3,
             {"weights": {"text": 0.5, "time": 0.5, "date_share": 0.1}, "date_span_days": 20, "time_span_seconds": 9e5},
-            [(MEDIUM_PIECES, 4)],
+            [(MEDIUM_PIECES, 4), ({}, 1)],
         ),
     ],
 )
@@ -142,4 +142,4 @@ def test_a_run_of_hours_says_so_first(caplog):
     warn_if_long(post_counts, np.arange(100), cores=2)
     assert caplog.text == ""
     warn_if_long(post_counts, np.arange(200_000), cores=2)
-    assert "about 9 hours on these 2 cores" in caplog.text
+    assert "about 7 hours on these 2 cores" in caplog.text

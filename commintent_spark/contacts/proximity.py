@@ -21,7 +21,7 @@ from commintent_spark.text.concepts import ConceptTable
 
 # The kernel works in float32, so further digits are noise that would break ties.
 _CONTENT_DECIMALS = 7
-_PAIRS_A_SECOND = 1.5e9
+_PAIRS_A_SECOND = 2e9
 """Of posts, on one core, as on the archives in docs/benchmarks.md."""
 _SLICE_SUMS = pa.schema({"user": pa.int64(), "slice": pa.int64(), "sums": pa.list_(pa.float64())})
 
@@ -137,4 +137,5 @@ class Proximity(Method):
         anyone_wants = np.logical_or.reduce(wanted) & bool(queries)
         blocks = (Block(block.load(), block.continues) for block in self._blocks if anyone_wants[block.authors].any())
         most_names = max((block.most_names for block in self._blocks), default=0)
-        return sum_best_matches(queries, users, wanted, blocks, similarity, self.settings.engine.lanes, most_names)
+        width = self.settings.engine.lanes
+        return sum_best_matches(queries, users, wanted, blocks, self._post_counts, similarity, width, most_names)

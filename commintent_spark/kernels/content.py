@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, hstack
 
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse, positions, row_sizes
-from commintent_spark.kernels.best_match import Clock, Lanes, Stream, add_best_matches
+from commintent_spark.kernels.best_match import SECONDS_PER_DAY, Clock, Lanes, Stream, add_best_matches
 from commintent_spark.kernels.posts import Facet, Posts
 
-SECONDS_PER_DAY = 86_400
 MAX_TABLE_CELLS = 1 << 25
 """Bounds one table of name similarities, at 128 MB."""
+_LANES_OF_OVERHEAD = 1_500
+"""Each post of the stream costs a chunk as much as this many more lanes would."""
 
 NameSimilarity = Callable[[pa.Array, pa.Array], Floats]
 
@@ -43,6 +44,7 @@ def sum_best_matches(
     users: Ints,
     wanted: Mask,
     blocks: Iterable[Block],
+    post_counts: Ints,
     similarity: PostSimilarity,
     width: int,
     most_names: int,
@@ -54,16 +56,18 @@ def sum_best_matches(
         users: The rows of the result, ascending.
         wanted: ``users`` by everyone. Cells that are not wanted may be left at 0.
         blocks: Everyone's posts.
+        post_counts: How many each person has.
         similarity: Eq. 6.
         width: How many query posts are compared at once.
         most_names: The most tags or groups in any one block.
     """
     totals = np.zeros(wanted.shape)
     name_budget = MAX_TABLE_CELLS // max(most_names, 1)
+    shares = wanted @ post_counts / max(post_counts.sum(), 1)
     chunks = [
         chunk
         for posts in queries
-        for rows in _pools(posts, width)
+        for rows in _pools(np.searchsorted(users, posts.authors), shares)
         for chunk in _chunks(posts, rows, width, name_budget)
     ]
     owners = [np.searchsorted(users, chunk.authors) for chunk in chunks]
@@ -78,10 +82,11 @@ def sum_best_matches(
     return totals
 
 
-def _pools(posts: Posts, width: int) -> list[Ints]:
-    """Posts that may share a chunk. It skips only people whom all its owners know, so busy ones go alone."""
-    _, author, counts = np.unique(posts.authors, return_inverse=True, return_counts=True)
-    pool = np.where(counts[author] >= width // 8, author, -1)
+def _pools(owners: Ints, shares_wanted: Floats) -> list[Ints]:
+    """Posts that may share a chunk. It skips only what none of its owners wants, so one who wants little goes alone."""
+    counts = np.bincount(owners, minlength=len(shares_wanted))
+    is_cheaper_alone = shares_wanted * (counts + _LANES_OF_OVERHEAD) < counts
+    pool = np.where(is_cheaper_alone[owners], owners, -1)
     return [np.flatnonzero(pool == each) for each in np.unique(pool)]
 
 
@@ -96,18 +101,17 @@ def _chunks(posts: Posts, rows: Ints, width: int, name_budget: int) -> Iterator[
 
 
 def _lanes(chunk: Posts, owners: Ints, other: Posts, similarity: PostSimilarity) -> Lanes:
-    terms = chunk.terms.matrix.tocoo()
-    their_terms = positions(chunk.terms.names, other.terms.names)[terms.col]
-    shared = their_terms >= 0
-    postings = csc_array(
-        (terms.data[shared], (terms.row[shared], their_terms[shared])), shape=(len(chunk), len(other.terms.names))
-    )
-    tags = chunk.tags.matrix.tocoo()
+    # A term that no lane has is at -1, which is the added empty column.
+    terms = hstack([chunk.terms.matrix.tocsc(), csc_array((len(chunk), 1), dtype=np.float32)], format="csc")
+    postings = terms[:, positions(other.terms.names, chunk.terms.names)]
+    # By tag, since adding to one lane twice in a row stalls the processor.
+    tags, days = chunk.tags.matrix.tocsc().tocoo(), _days(chunk.seconds)
     group_similarity = similarity.group_weight * similarity.names(other.groups.names, chunk.groups.names)
     return Lanes(
         owners=_unsigned(owners),
         seconds=chunk.seconds,
-        days=_days(chunk.seconds),
+        days=days,
+        day_starts=_unsigned(np.searchsorted(days, np.arange(days[0], days[-1] + 2))),
         term_starts=_unsigned(postings.indptr),
         term_lanes=_unsigned(postings.indices),
         term_weights=_single(similarity.text_weight * postings.data),
