@@ -26,7 +26,8 @@ def values_at(matrix: csr_array, cells: csr_array) -> Floats:
 
 def row_dots(left: csr_array, right: csr_array, cells: csr_array) -> Floats:
     """``left @ right.T`` at each stored entry of ``cells``. The indices of ``right`` must be sorted."""
-    return _row_dots(_parts(left), _parts(right), _parts(cells), left.shape[1])
+    own, wanted = _parts(left), _parts(cells)
+    return _row_dots(own, _trimmed(_parts(right), wanted[1], own[1], left.shape[1]), wanted, left.shape[1])
 
 
 @compiled
@@ -116,6 +117,28 @@ def _values_at(matrix: _Rows, cells: _Rows, width: int) -> Floats:
 
 
 @compiled
+def _trimmed(matrix: _Rows, rows: Ints, columns: Ints, width: int) -> _Rows:
+    """With only these rows and columns. A batch of users shares many candidates, and few of their threads or ties."""
+    starts, indices, values = matrix
+    has_row, has_column, size = np.zeros(len(starts) - 1, np.bool_), np.zeros(width, np.uint8), 1
+    for row in rows:
+        size += 0 if has_row[row] else starts[row + 1] - starts[row]
+        has_row[row] = True
+    for column in columns:
+        has_column[column] = 1
+    kept_starts, kept_indices, kept_values = np.zeros_like(starts), np.empty(size, np.int32), np.empty(size, np.float32)
+    end = np.uint64(0)
+    for row in range(len(has_row)):
+        if has_row[row]:
+            # Writing every entry and keeping some is faster than a branch that cannot be foreseen.
+            for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+                kept_indices[end], kept_values[end] = indices[entry], values[entry]
+                end += has_column[np.uint32(indices[entry])]
+        kept_starts[row + 1] = end
+    return kept_starts, kept_indices[:end], kept_values[:end]
+
+
+@compiled
 def _row_dots(left: _Rows, right: _Rows, cells: _Rows, width: int) -> Floats:
     """A much longer right row is searched rather than walked, so a hub on every list costs little."""
     found, dense = np.empty(len(cells[1]), np.float32), np.zeros(width, np.float32)
@@ -125,7 +148,8 @@ def _row_dots(left: _Rows, right: _Rows, cells: _Rows, width: int) -> Floats:
             dense[own[entry]] = weights[entry]
         for cell in range(cells[0][row], cells[0][row + 1]):
             first, end = right[0][cells[1][cell]], right[0][cells[1][cell] + 1]
-            total = np.float32(0)
+            # In double precision, what else is in the batch cannot change the rounding.
+            total = 0.0
             if end - first <= 40 * len(own):
                 for entry in range(np.uint32(first), np.uint32(end)):
                     total += dense[np.uint32(right[1][entry])] * right[2][entry]
