@@ -8,6 +8,14 @@ def counted(number: SupportsInt, noun: str, plural: str | None = None) -> str:
     return f"{int(number):,} {noun if int(number) == 1 else plural or noun + 's'}"
 
 
+def addressed_by(people: SupportsInt, when: str = "") -> str:
+    return f"addressed by {counted(people, 'person', 'people')}{when}" if people else ""
+
+
+def as_filler(popularity: str) -> str:
+    return f"popular pick to fill the list: {popularity or 'nobody more popular is left'}"
+
+
 def ago(seconds: float) -> str:
     """Such as "3 days ago", rounded down."""
     for unit, length in (("year", 31_557_600), ("day", 86_400), ("hour", 3_600), ("minute", 60)):

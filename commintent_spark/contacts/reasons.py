@@ -8,7 +8,7 @@ from commintent_spark.contacts.method import Pairs
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Ints
 from commintent_spark.kernels.posts import Facet
-from commintent_spark.wording import counted
+from commintent_spark.wording import addressed_by, as_filler, counted
 
 
 def joined(*phrases: list[str], otherwise: str = "") -> list[str]:
@@ -30,9 +30,7 @@ def shared_tag(snapshot: Snapshot, pairs: Pairs) -> list[str]:
 
 def popularity(snapshot: Snapshot, candidates: Ints) -> list[str]:
     return [
-        f"addressed by {counted(recent or ever, 'person', 'people')}{lately(snapshot) if recent else ''}"
-        if ever
-        else ""
+        addressed_by(recent, lately(snapshot)) or addressed_by(ever)
         for recent, ever in zip(snapshot.recent_in_degree[candidates], snapshot.in_degree[candidates], strict=True)
     ]
 
@@ -45,10 +43,7 @@ def activity(snapshot: Snapshot, candidates: Ints) -> list[str]:
 
 
 def filler(snapshot: Snapshot, candidates: Ints) -> list[str]:
-    return [
-        f"popular pick to fill the list: {why or 'nobody more popular is left'}"
-        for why in popularity(snapshot, candidates)
-    ]
+    return list(map(as_filler, popularity(snapshot, candidates)))
 
 
 def lately(snapshot: Snapshot) -> str:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from commintent_spark.kernels.word_users import WORDS
 from commintent_spark.mentions.events import NONE, Event, Events, Ragged, key_of
 from commintent_spark.mentions.people import People
 from commintent_spark.text import markup
-from commintent_spark.text.terms import Tokenizer
+from commintent_spark.text.terms import Tokenizer, hashed
 from commintent_spark.text.topics import Topics
 
 _MOST_WORDS = 64
@@ -110,12 +108,7 @@ class Encoder:
 
 
 def _words(terms: list[str]) -> list[int]:
-    return list(map(_word, list(dict.fromkeys(terms))[:_MOST_WORDS]))
-
-
-@lru_cache(maxsize=100_000)
-def _word(term: str) -> int:
-    return crc32(term.encode()) % WORDS
+    return hashed(terms, _MOST_WORDS, WORDS)
 
 
 def _asks(event: Event) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.kernels.traces import has_happened
 from commintent_spark.mentions.features import Features
-from commintent_spark.wording import ago, counted
+from commintent_spark.wording import addressed_by, ago, as_filler, counted
 
 # Cosines of topic counts are seldom near 0, so a lower one is no likeness to speak of.
 _ALIKE = 0.3
@@ -42,11 +42,7 @@ def audience(features: Features) -> list[str]:
         len(features.history.follows)
     )
     return [
-        ""
-        if not count
-        else counted(count, "follower")
-        if followers
-        else f"addressed by {counted(count, 'person', 'people')}"
+        counted(count, "follower") if count and followers else addressed_by(count)
         for count, followers in zip(features.mis, are_followers, strict=True)
     ]
 
@@ -73,11 +69,7 @@ def spoke(features: Features) -> list[str]:
 
 def filler(features: Features) -> list[str]:
     addressers = features.history.contacts.ties["in"].sizes(features.candidates)
-    return [
-        "popular pick to fill the list: "
-        + (f"addressed by {counted(count, 'person', 'people')}" if count else "nobody more popular is left")
-        for count in addressers
-    ]
+    return [as_filler(addressed_by(count)) for count in addressers]
 
 
 def happened(what: str, ages: Floats) -> list[str]:

@@ -29,7 +29,6 @@ from commintent_spark.readers.dataset import Dataset
 from commintent_spark.readers.names import EVERYONE_NAMED, check_user_count
 from commintent_spark.scratch import Scratch
 from commintent_spark.storage import Location, read_parquet
-from commintent_spark.text.categories import Categories
 
 _EVENTS_AT_ONCE = 65_536
 _DRAFTS_AT_ONCE = 1_000
@@ -92,8 +91,8 @@ class Timeline:
                 yield encoder.events(list(filter(None, map(model.suppression.admit, events_in(batch))))).to_arrow()
 
         rows = as_events(data.events)
-        if isinstance(model.topics, Categories):
-            # A post then takes milliseconds, so even a small archive is worth spreading over every core.
+        if model.topics.is_slow:
+            # Even a small archive is then worth spreading over every core.
             rows = rows.repartition(4 * spark.sparkContext.defaultParallelism)
         with step(spark, "Turning posts into events"):
             encoded = scratch.materialise(rows.mapInArrow(encode, from_arrow_schema(EVENTS)), "encoded")

@@ -146,7 +146,9 @@ def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch) -> Dataset:
     for line in str(audit).splitlines():
         log.info("  %s", line)
     if audit.rejected:
-        log.warning("%s could not be read: see the rejected table.", counted(audit.rejected, "row"))
+        log.warning(
+            "%s could not be read: see the rejected table, which `ingest` also writes.", counted(audit.rejected, "row")
+        )
     return Dataset(records.where("dropped IS NULL"), audit, settings, scratch, opted_out)
 
 

@@ -46,6 +46,7 @@ class Categories:
     tokenizer: str
     network: np.ndarray
     count = len(CATEGORIES)
+    is_slow = True
 
     @classmethod
     def load(cls, name_or_folder: str) -> "Categories":

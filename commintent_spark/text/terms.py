@@ -2,6 +2,7 @@
 
 import unicodedata
 from importlib.resources import files
+from zlib import crc32
 
 import numpy as np
 import regex
@@ -44,6 +45,11 @@ class Tokenizer(dict[str, tuple[str, ...]]):
             self.clear()
         self[stretch] = found = tuple(terms)
         return found
+
+
+def hashed(terms: list[str], most: int, buckets: int) -> list[int]:
+    """The first ``most`` distinct terms as numbers under ``buckets``, the same in every process."""
+    return [crc32(term.encode()) % buckets for term in list(dict.fromkeys(terms))[:most]]
 
 
 def inverse_frequency(posts_with_term: Ints, posts: int) -> Floats:

@@ -25,6 +25,10 @@ class Topics(Protocol):
     @property
     def count(self) -> int: ...
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether a post takes milliseconds."""
+
     def mixes(self, texts: Sequence[str], terms: Sequence[Sequence[str]]) -> Floats:
         """For each post, shares that sum to 1, or zeros if it has no topic."""
 
@@ -46,6 +50,7 @@ class LearnedTopics:
     top_words: list[list[tuple[str, str]]]
     """For each topic, terms with their commonest spellings."""
     weights: Floats
+    is_slow = False
 
     @classmethod
     def none(cls) -> "LearnedTopics":

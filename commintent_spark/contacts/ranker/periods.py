@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from commintent_spark.contacts.community import DISTINCT_TAGS, Community
 from commintent_spark.contacts.ranker.sums import FACETS, WORDS, PeriodSums
 from commintent_spark.graph.contacts import addresses, is_contact
 from commintent_spark.readers.values import micros
-from commintent_spark.text.terms import Tokenizer
+from commintent_spark.text.terms import Tokenizer, hashed
 
 _CUT_SHARES = (0.37, 0.46, 0.55, 0.64, 0.73, 0.82, 0.91)
 _HALF_LIFE_SHARES = (1 / 30, 1 / 4, 2)
@@ -157,6 +156,5 @@ def _latest_posts(community: Community, clock: _Clock) -> DataFrame:
 def _words(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     tokenizer = Tokenizer()
     for batch in batches:
-        terms = (list(dict.fromkeys(tokenizer.terms(text)))[:_WORDS_OF_A_POST] for text in batch["text"].to_pylist())
-        words = [[crc32(term.encode()) % WORDS for term in own] for own in terms]
+        words = [hashed(tokenizer.terms(text), _WORDS_OF_A_POST, WORDS) for text in batch["text"].to_pylist()]
         yield pa.record_batch([batch["user"], batch["period"], words], _WORD_ROWS)
