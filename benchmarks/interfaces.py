@@ -13,7 +13,7 @@ from measure import gigabytes_of, measure
 
 import commintent_spark as ci
 
-SIZES = {"small": (5_000, 300), "large": (200_000, 4_000)}
+SIZES = {"small": (5_000, 300), "large": (100_000, 2_500)}
 DRAFTS = "post_id,author,created_at,text\n" + "".join(
     f"d{n},user{n % 300},2030-01-01,Which valve?\n" for n in range(1000)
 )

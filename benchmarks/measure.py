@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from subprocess import DEVNULL
 
 import psutil
 
@@ -11,7 +12,7 @@ COMMAND = [sys.executable, "-m", "commintent_spark"]
 
 
 def measure(arguments: list) -> tuple[float, float]:
-    return watch(psutil.Popen([*COMMAND, *map(str, arguments), "--quiet"]))
+    return watch(psutil.Popen([*COMMAND, *map(str, arguments), "--quiet"], stdout=DEVNULL))
 
 
 def watch(process: psutil.Popen, others: Sequence[psutil.Process] = ()) -> tuple[float, float]:

@@ -67,7 +67,8 @@ def with_networkx(train: Path) -> pd.DataFrame:
 
     graph, rows = nx.from_pandas_edgelist(pd.read_csv(train, dtype=str), "src", "dst"), []
     for user in graph:
-        pairs = ((user, other) for other in nx.descendants_at_distance(graph, user, 2))
+        # A list, since NetworkX goes through the pairs twice.
+        pairs = [(user, other) for other in nx.descendants_at_distance(graph, user, 2)]
         best = heapq.nlargest(TOP, nx.adamic_adar_index(graph, pairs), key=lambda scored: scored[2])
         rows += [(user, candidate, rank) for rank, (_, candidate, _) in enumerate(best, 1)]
     return pd.DataFrame(rows, columns=["user", "candidate", "rank"])
