@@ -22,6 +22,7 @@ def train(args: Namespace) -> None:
     inputs = find_inputs(args.input, settings)
     out = OutputFolder(Location.of(args.out), (*MODEL_OUTPUTS, "rejected"))
     if settings.mentions.topics == "categories":
+        # So that a model that cannot be had is refused before Spark starts.
         Categories.load(settings.mentions.embedding_model)
     with job("train", settings, out) as run:
         data = run.read(inputs)
