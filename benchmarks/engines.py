@@ -11,7 +11,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 import psutil
-from measure import COMMAND, measure, watch
+from measure import COMMAND, watch
 
 COMMANDS = ("ingest", "recommend", "train", "run")
 
@@ -33,7 +33,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if not args.inputs:
             args.inputs = [Path(folder, "generated")]
-            measure(["generate", "--out", args.inputs[0], "--posts", 5_000, "--users", 300, "--set", "seed=11"])
+            size = ("--posts", "5000", "--users", "300", "--set", "seed=11")
+            watch(psutil.Popen([*COMMAND, "generate", "--out", args.inputs[0], *size, "--quiet"], stdout=DEVNULL))
         for given in args.inputs:
             for command in args.command:
                 runs: dict[str, list[tuple[float, float]]] = {name: [] for name in rivals}

@@ -20,7 +20,8 @@ import pyspark
 ROOT = Path(__file__).parents[1]
 SPARK_HOME = Path(pyspark.__file__).parent
 HOST = "127.0.0.1"
-_IDLE_DAEMONS = {"SPARK_DAEMON_JAVA_OPTS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"}
+# Idle daemons and short jobs end before the JVM's slower compiler has paid for itself.
+QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 OURS = ("PYSPARK_", "PYTHON", "SPARK_CONNECT_")
 
 
@@ -112,7 +113,7 @@ def standalone(folder: Path, environment: Path) -> Iterator[Cluster]:
         for role, *options in roles:
             command = [SPARK_HOME / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", HOST]
             command += ["--webui-port", free_port(), *options]
-            daemons.append(_start(command, folder, _IDLE_DAEMONS, stdout=log, stderr=log))
+            daemons.append(_start(command, folder, stdout=log, stderr=log))
             cleanup.callback(kill, daemons[-1])
             wait_for_port(port, daemons[0])
         yield Cluster(url, folder, environment, daemons)
@@ -151,6 +152,6 @@ def _start(command: list[object], folder: Path, more: dict[str, str] | None = No
         "SPARK_LOCAL_IP": HOST,
         "SPARK_LOCAL_DIRS": str(folder),
         "SPARK_DAEMON_MEMORY": "256m",
-        "SPARK_DAEMON_JAVA_OPTS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dspark.master.rest.enabled=false",
+        "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_JVM} -Dspark.master.rest.enabled=false",
     }
     return psutil.Popen(list(map(str, command)), cwd=folder, env=variables | (more or {}), **streams)

@@ -5,9 +5,9 @@ import shutil
 from contextlib import ExitStack, chdir
 
 import pytest
-from helpers import ENGINES, QUICK_JVM, QUICK_SPARK
+from helpers import ENGINES, QUICK_SPARK
 from hypothesis import settings
-from standalone import connect_server
+from standalone import QUICK_JVM, connect_server
 
 import commintent_spark as ci
 

@@ -16,7 +16,7 @@ COMMANDS = {
     "ingest": "ingest early late --set privacy.opt_out=zelda",
     "run": "run generate --set privacy.opt_out=user7",
     "suggest": "suggest run/model --drafts drafts.csv --history generate",
-    "recommend": "recommend generate --method proximity --exclude run --set proximity.max_distance=2 "
+    "recommend": "recommend generate --method proximity --exclude seen.csv --set proximity.max_distance=2 "
     "--set engine.block_posts=300 --set engine.task_posts=100",
     "paper": "evaluate mentions generate --protocol paper --no-sweep",
 }
@@ -30,6 +30,7 @@ def run_commands(folder, *names):
     (folder / "drafts.csv").write_text(
         "post_id,author,created_at,text\nd1,user1,2025-06-01,valve\nd2,user9,2026-06-01,\n"
     )
+    (folder / "seen.csv").write_text("user,candidate\n" + "".join(f"user{n},user{n + 1}\n" for n in range(80)))
     with chdir(folder):
         for name in names:
             assert cli.main([*COMMANDS[name].split(), "--out", name, "--quiet"]) == 0, name

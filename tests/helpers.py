@@ -14,8 +14,6 @@ from commintent_spark.settings.overrides import as_settings
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parents[1]
 ENGINES = ("embedded", "spark", "connect")
-# Such short jobs end before the JVM's slower compiler has paid for itself.
-QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 # Compiling and describing a query take longer than running it on so few rows. scripts/check_cluster.py has defaults.
 QUICK_SPARK = {
     "spark.sql.codegen.wholeStage": "false",

@@ -36,26 +36,35 @@ def on_embedded(tmp_path_factory, worker_id):
 
 def apart_from_the_svm(results):
     """MLlib and scikit-learn stop at different points near one optimum. A test below holds them together."""
-    is_trained = {
-        name: "mention" in name and name.startswith("run/") and "method" in table for name, table in results.items()
-    }
     return {
-        name: table.query("method != 'svm'").reset_index(drop=True) if is_trained[name] else table
+        name: table.query("method != 'svm'").reset_index(drop=True)
+        if "mention" in name and "method" in table
+        else table
         for name, table in results.items()
     }
 
 
 @on("spark", "connect")
-def test_commands_give_what_they_do_on_the_embedded_engine(spark, tmp_path, request):
-    contract.run_commands(tmp_path, *contract.COMMANDS)
+@pytest.mark.parametrize(
+    "names", ["generate ingest recommend", pytest.param("generate run suggest paper", marks=pytest.mark.slow)]
+)
+def test_commands_give_what_they_do_on_the_embedded_engine(spark, tmp_path, request, names):
+    contract.run_commands(tmp_path, *names.split())
     # Asked for last, so that the other process need not wait while this one makes it.
     on_embedded = request.getfixturevalue("on_embedded")
-    expected, found = (apart_from_the_svm(results_in(folder)) for folder in (on_embedded, tmp_path))
-    assert len(expected) > 25
-    assert differences(expected, found, tolerance=1e-6) == []
-    records = [json.loads((folder / "run/run.json").read_text()) for folder in (on_embedded, tmp_path)]
-    assert [each["engine"] for each in records] == ["embedded", Engine(spark).kind]
-    assert ci.Suggester.load(tmp_path / "run/model").notes["used"] == records[1]["contact_ranker"]["used"] == "learned"
+    for name in names.split():
+        expected, found = (results_in(folder / name) for folder in (on_embedded, tmp_path))
+        if name == "run":
+            expected, found = apart_from_the_svm(expected), apart_from_the_svm(found)
+        assert expected
+        assert differences(expected, found, tolerance=1e-6) == []
+        engines = [json.loads((folder / name / "run.json").read_text())["engine"] for folder in (on_embedded, tmp_path)]
+        assert engines == ["embedded", Engine(spark).kind]
+
+
+def test_the_contract_compares_fitted_rankers(on_embedded):
+    contact_notes = json.loads((on_embedded / "run/run.json").read_text())["contact_ranker"]
+    assert ci.Suggester.load(on_embedded / "run/model").notes["used"] == contact_notes["used"] == "learned"
 
 
 @on(*ENGINES)

@@ -12,11 +12,11 @@ from zipfile import ZipFile
 import pandas as pd
 import pyspark
 import pytest
-from helpers import DATA, QUICK_JVM, QUICK_SPARK, ROOT, on, run
+from helpers import DATA, QUICK_SPARK, ROOT, on, run
 from packaging.requirements import Requirement
 from packaging.version import Version
 from pyarrow.fs import LocalFileSystem
-from standalone import finish, free_port, kill, light_environment, standalone, wait_for_message
+from standalone import QUICK_JVM, finish, free_port, kill, light_environment, standalone, wait_for_message
 
 from commintent_spark import UserError
 from commintent_spark.engine import classic

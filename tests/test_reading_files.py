@@ -49,7 +49,9 @@ def saved(tmp_path, content, name="posts.csv"):
         CLEAN.replace("post_id,author,created_at,text", "Post ID, User ,Timestamp,Message"),
         FRAME.to_csv(sep=";"),
         FRAME.to_csv(sep="\t", index=False),
-        FRAME.to_json(orient="records", lines=True, date_format="epoch"),
+        FRAME.assign(created_at=FRAME.created_at.dt.as_unit("ms").astype("int64")).to_json(
+            orient="records", lines=True
+        ),
         FRAME.to_json(orient="records", indent=2, date_format="iso"),
         FRAME.to_parquet(),
         FRAME.astype({"author": "category"}).assign(created_at=FRAME.created_at.dt.tz_localize(None)).to_parquet(),
