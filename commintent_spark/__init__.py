@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from commintent_spark.api.contacts import score_pairs as score_pairs
     from commintent_spark.api.inputs import from_tables as from_tables
     from commintent_spark.api.inputs import read as read
+    from commintent_spark.api.introductions import followup as followup
+    from commintent_spark.api.introductions import introduce as introduce
     from commintent_spark.api.mentions import suggest as suggest
     from commintent_spark.api.mentions import train as train
     from commintent_spark.api.reports import analyze as analyze
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 _HOMES = {
     **dict.fromkeys(("from_tables", "read"), "api.inputs"),
     **dict.fromkeys(("contact_graph", "recommend", "score_pairs"), "api.contacts"),
+    **dict.fromkeys(("followup", "introduce"), "api.introductions"),
     **dict.fromkeys(("suggest", "train"), "api.mentions"),
     **dict.fromkeys(("analyze", "evaluate_contacts", "evaluate_mentions", "run"), "api.reports"),
     **dict.fromkeys(("start_embedded", "start_spark"), "engine.sessions"),

@@ -1,4 +1,4 @@
-# A Databricks asset bundle that runs `commintent weekly` each Monday. See docs/cluster.md.
+# A Databricks asset bundle that runs `commintent weekly --introduce` each Monday. See docs/cluster.md.
 #
 #   make databricks && cd conf
 #   databricks bundle deploy --var node_type=NODE_TYPE                      # on dedicated compute
@@ -16,7 +16,7 @@ variables:
     description: A table of posts, or a schema with the tables posts, interactions, users and follows
     default: main.community
   schema:
-    description: Where contacts_shown is kept
+    description: Where introductions_shown, messages, unmatched and weekly_runs are kept
     default: main.community
   scratch:
     description: A folder in a volume, for intermediate files
@@ -42,6 +42,7 @@ resources:
             parameters:
               - weekly
               - table:${var.archive}
+              - --introduce
               - --date={{job.start_time.iso_date}}
               - --set=output.catalog=${var.schema}
               - --set=engine.scratch=${var.scratch}

@@ -5,6 +5,7 @@
 FOLDER must hold ``corpora/wordnet`` (version 3.0) and ``corpora/stopwords`` as plain copies, not links.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from nltk.corpus import stopwords, wordnet
 
 DATA = Path(__file__).resolve().parents[1] / "commintent_spark" / "text" / "data"
 NUMBERS = pa.list_(pa.int32())
+PARTS = {"n": "noun", "v": "verb", "a": "adjective", "s": "adjective", "r": "adverb"}
 
 
 def spellings() -> list[str]:
@@ -27,6 +29,18 @@ def spellings() -> list[str]:
             forms |= {lemma, *(lemma.removesuffix(base) + ending for ending, base in rules if lemma.endswith(base))}
     # Look-ups turn hyphens into underscores, so a hyphenated form is never asked for.
     return sorted(form for form in forms if "-" not in form)
+
+
+def part_of_speech(form: str, synsets: list[Any]) -> str:
+    """That of most of its uses in WordNet's tagged texts, where each sense counts once more."""
+    uses: Counter[str] = Counter()
+    for synset in synsets:
+        spellings = {form, wordnet.morphy(form, synset.pos().replace("s", "a"))}
+        own = [lemma for lemma in synset.lemmas() if lemma.name().lower() in spellings]
+        part = "name" if synset.instance_hypernyms() and synset.lexname() == "noun.person" else PARTS[synset.pos()]
+        uses[part] += 1 + sum(lemma.count() for lemma in own)
+    # The counts of a verb are of all its forms, and would hide a noun such as "computing".
+    return "noun" if form.endswith("ing") and uses["noun"] else max(sorted(uses, key="noun".__ne__), key=uses.get)
 
 
 def write(name: str, columns: dict[str, pa.Array]) -> None:
@@ -57,7 +71,11 @@ def main() -> None:
         return numbered(sorted(name.lower() for synset in synsets for name in synset.lemma_names()), lemma_numbers)
 
     form_senses = [numbered(found, synset_numbers) for found in senses.values()]
-    write("wordnet_forms.parquet", {"form": pa.array(list(senses)), "synsets": pa.array(form_senses, NUMBERS)})
+    parts = pa.array(map(part_of_speech, senses, senses.values()))
+    write(
+        "wordnet_forms.parquet",
+        {"form": pa.array(list(senses)), "synsets": pa.array(form_senses, NUMBERS), "part": parts},
+    )
     write(
         "wordnet_synsets.parquet",
         {

@@ -41,6 +41,8 @@ JOBS = {
     "generate": ["--posts", "3000", "--users", "200"],
     "ingest": ["local/generate"],
     "recommend": ["local/ingest"],
+    "introduce": ["local/ingest", "--set", "introduce.held_out=0.2"],
+    "followup": ["local/ingest", "--shown", "local/introduce"],
     "train": ["local/ingest"],
     "suggest": ["local/train", "--drafts", "drafts.csv", "--history", "local/ingest"],
     "analyze": ["local/ingest"],

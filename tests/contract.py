@@ -1,4 +1,4 @@
-"""Commands that must give the same results on every engine. As a script: contract.py FOLDER, on the embedded one."""
+"""Commands that must give the same results on every engine. `contract.py FOLDER NAME...` uses the embedded one."""
 
 import sys
 from contextlib import chdir
@@ -18,6 +18,8 @@ COMMANDS = {
     "suggest": "suggest run/model --drafts drafts.csv --history generate",
     "recommend": "recommend generate --method proximity --exclude seen.csv --set proximity.max_distance=2 "
     "--set engine.block_posts=300 --set engine.task_posts=100",
+    "introduce": "introduce generate --set introduce.held_out=0.2",
+    "followup": "followup generate --shown introduce",
     "paper": "evaluate mentions generate --protocol paper --no-sweep",
 }
 
@@ -38,4 +40,4 @@ def run_commands(folder, *names):
 
 if __name__ == "__main__":
     ci.start_embedded()
-    run_commands(Path(sys.argv[1]), *COMMANDS)
+    run_commands(Path(sys.argv[1]), *sys.argv[2:])

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import contract
 import numpy as np
@@ -18,20 +19,26 @@ from commintent_spark.engine.capabilities import Engine
 from commintent_spark.engine.ordering import Ordered
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.learning.small_svm import fit_small_svm
+from commintent_spark.publish.catalog import own_table
 
 ARCHIVE = DATA / "posts.jsonl"
+QUICK, THE_REST = ("generate", "recommend"), tuple(name for name in contract.COMMANDS if name != "recommend")
 
 
 @pytest.fixture(scope="session")
 def on_embedded(tmp_path_factory, worker_id):
-    """Made by the first process that needs it."""
+    """Gives the folder of some commands' results, which is made by the first process that needs it."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "contract"
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            result = run(sys.executable, contract.__file__, folder)
-            assert result.returncode == 0, result.stderr
-    return folder
+
+    def results(names):
+        folder = (base if worker_id == "master" else base.parent) / "-".join(names)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                result = run(sys.executable, contract.__file__, folder, *names)
+                assert result.returncode == 0, result.stderr
+        return folder
+
+    return results
 
 
 def apart_from_the_svm(results):
@@ -45,26 +52,27 @@ def apart_from_the_svm(results):
 
 
 @on("spark", "connect")
-@pytest.mark.parametrize(
-    "names", ["generate ingest recommend", pytest.param("generate run suggest paper", marks=pytest.mark.slow)]
-)
-def test_commands_give_what_they_do_on_the_embedded_engine(spark, tmp_path, request, names):
-    contract.run_commands(tmp_path, *names.split())
-    # Asked for last, so that the other process need not wait while this one makes it.
-    on_embedded = request.getfixturevalue("on_embedded")
-    for name in names.split():
-        expected, found = (results_in(folder / name) for folder in (on_embedded, tmp_path))
+@pytest.mark.parametrize("names", [QUICK, pytest.param(THE_REST, marks=pytest.mark.slow)], ids=("quick", "the rest"))
+def test_commands_give_what_they_do_on_the_embedded_engine(spark, tmp_path, on_embedded, names):
+    with ThreadPoolExecutor() as pool:
+        reference = pool.submit(on_embedded, names)
+        contract.run_commands(tmp_path, *names)
+    folders = reference.result(), tmp_path
+    for name in names:
+        expected, found = (results_in(folder / name) for folder in folders)
         if name == "run":
             expected, found = apart_from_the_svm(expected), apart_from_the_svm(found)
         assert expected
         assert differences(expected, found, tolerance=1e-6) == []
-        engines = [json.loads((folder / name / "run.json").read_text())["engine"] for folder in (on_embedded, tmp_path)]
+        engines = [json.loads((folder / name / "run.json").read_text())["engine"] for folder in folders]
         assert engines == ["embedded", Engine(spark).kind]
 
 
+@pytest.mark.slow
 def test_the_contract_compares_fitted_rankers(on_embedded):
-    contact_notes = json.loads((on_embedded / "run/run.json").read_text())["contact_ranker"]
-    assert ci.Suggester.load(on_embedded / "run/model").notes["used"] == contact_notes["used"] == "learned"
+    folder = on_embedded(THE_REST) / "run"
+    contact_notes = json.loads((folder / "run.json").read_text())["contact_ranker"]
+    assert ci.Suggester.load(folder / "model").notes["used"] == contact_notes["used"] == "learned"
 
 
 @on(*ENGINES)
@@ -111,10 +119,27 @@ def test_a_catalog_is_read_and_written(spark, command, tmp_path):
     assert (
         command("ingest", write_tables(tmp_path / "in", posts=posts), "--out", tmp_path / "out", *options[:2])[0] == 0
     )
+    # As 0.1.0 made it.
+    lists = "week date, user string, candidate string, rank int, score double, reason string"
+    own_table(spark, "lodge", "contacts_shown", f"{lists}, user_name string, candidate_name string")
     assert command("weekly", "table:lodge", *options)[0] == 0
     assert command("weekly", "table:lodge", *options, "--set", "privacy.opt_out=ben")[0] == 0
     shown = spark.table("lodge.contacts_shown").toPandas()
     assert set(shown.user) | set(shown.candidate) == {"cyd", "dee"}
+
+
+@pytest.mark.slow
+@on(*ENGINES)
+def test_weekly_introductions_go_to_a_catalog(spark, command, tmp_path):
+    spark.sql("CREATE SCHEMA hall")
+    people = ("ada", "ben", "cyd", "dee")
+    users = [{"user": user, "team": f"team {number % 2}", "about": "Sourdough"} for number, user in enumerate(people)]
+    archive = write_tables(tmp_path / "in", posts=list(map(post, people)), users=users)
+    options = ("--introduce", "--method=random", "--set=output.catalog=hall", "--set=introduce.same=team")
+    assert command("weekly", archive, *options)[0] == 0
+    assert command("weekly", archive, *options, "--set=privacy.opt_out=ben")[0] == 0
+    messages = {row.user: row.message for row in spark.table("hall.messages").collect()}
+    assert (set(messages), "• cyd: both your profiles mention sourdough." in messages["ada"]) == ({"ada", "cyd"}, True)
 
 
 @on("embedded", "connect")
@@ -128,13 +153,15 @@ def test_only_contact_graph_needs_classic_spark(spark):
     )
 
 
+@pytest.mark.slow
 @on("connect")
 def test_on_serverless_compute_the_driver_fits_and_lists_stay_the_same(spark, monkeypatch, on_embedded):
     monkeypatch.setenv("IS_SERVERLESS", "TRUE")
     assert Engine(spark).has_small_tasks
-    data = ci.read(spark, on_embedded / "generate", settings={"privacy.opt_out": "user7"})
+    folder = on_embedded(THE_REST)
+    data = ci.read(spark, folder / "generate", settings={"privacy.opt_out": "user7"})
     found = ci.recommend(data).toPandas().sort_values(["user", "rank"], ignore_index=True)
-    pd.testing.assert_frame_equal(found, pd.read_parquet(on_embedded / "run/contacts"), atol=1e-6)
+    pd.testing.assert_frame_equal(found, pd.read_parquet(folder / "run/contacts"), atol=1e-6)
 
 
 @on("connect")

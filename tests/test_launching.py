@@ -76,6 +76,7 @@ def test_a_model_answers_without_spark_or_java(command, tmp_path):
 
 
 @pytest.mark.java
+@pytest.mark.slow
 def test_a_session_without_graphframes_is_told_the_fix(tmp_path):
     result = spark_submit(ROOT / "jobs/recommend.py", *RECOMMEND[1:], tmp_path / "out")
     assert result.returncode == 2

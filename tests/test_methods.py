@@ -36,16 +36,21 @@ FIRST_FOR_ANN = {
     "proximity": (
         "cat",
         0.8 * (1 + 0.5) / 4 + 0.2,
-        "2 contacts in common; you both post in geology; you both use #oil",
+        "2 contacts in common; you have both posted in “geology”; you have both used #oil",
     ),
     "shortest-distance": ("cat", 1 / 2, "2 steps from you"),
     "common-neighbors": ("cat", 2, "2 contacts in common"),
-    "shared-vocabulary": ("cat", 1 / math.sqrt(2), "you both use #oil"),
+    "shared-vocabulary": ("cat", 1 / math.sqrt(2), "you have both used #oil"),
     "adamic-adar": ("cat", 1 / math.log(2) + 1 / math.log(3), "2 contacts in common"),
     "katz": ("cat", 2 * 0.005**2 + 11 * 0.005**4, "2 contacts in common"),
     "jaccard": ("cat", 2 / 3, "2 contacts in common"),
     "preferential-attachment": ("cat", 6, "has 3 contacts"),
     "popular": ("dan", 1, "addressed by 1 person in the 30 days to 1 Mar 2024"),
+    "active-in-groups": (
+        "cat",
+        1 / 2,
+        "you have both posted in “geology”; sent 2 messages in the 30 days to 1 Mar 2024",
+    ),
     "active": ("cat", 2, "sent 2 messages in the 30 days to 1 Mar 2024"),
 }
 
@@ -64,19 +69,23 @@ def test_everyone_gets_a_full_list_of_strangers(data, method):
     assert {user: set(listed) for user, listed in lists_of(contacts).items()} == STRANGERS
     assert contacts.equals(contacts.sort_values(["user", "score", "candidate"], ascending=[True, False, True]))
     assert (contacts["rank"] == contacts.groupby("user").cumcount() + 1).all()
-    assert (contacts.reason.str.contains("fill the list") == (contacts.score <= 0)).all()
+    assert contacts.reason.all()
     assert not contacts[contacts.user == "ann"].reason.str.contains("hidden").any()
     assert set(contacts[contacts.candidate == "new"].candidate_name) == {"Newcomer"}
     if method in FIRST_FOR_ANN:
         candidate, score, reason = FIRST_FOR_ANN[method]
         first = contacts.iloc[0]
-        assert (first.candidate, first.score, first.reason) == (candidate, pytest.approx(score, rel=1e-6), reason)
+        assert (first.candidate, first.score, first.reason) == (
+            candidate,
+            pytest.approx(score, rel=1e-4 if "groups" in method else 1e-6),
+            reason,
+        )
 
 
 def test_a_newcomer_is_shown_recently_popular_people(data):
     contacts = ci.recommend(data, "adamic-adar", users="newcomer", top=2).toPandas()
     assert lists_of(contacts) == {"new": ["dan", "cat"]}
-    assert contacts.reason[1] == "popular pick to fill the list: addressed by 2 people"
+    assert contacts.reason[1] == "addressed by 2 people"
 
 
 def test_pagerank_follows_recent_edges(spark):

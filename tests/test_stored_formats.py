@@ -25,7 +25,8 @@ def stored(tmp_path):
 def assert_same_lists(model, stored, method):
     expected = json.loads((stored / "expected.json").read_text())
     for draft, wanted in zip(expected["drafts"], expected["lists"][method], strict=True):
-        assert model.suggest(draft, 5) == [pytest.approx(each, abs=1e-6) for each in wanted]
+        found = pd.DataFrame(model.suggest(draft, 5)).drop(columns=["reason", "candidate_handle"])
+        pd.testing.assert_frame_equal(found, pd.DataFrame(wanted).drop(columns="reason"), atol=1e-6)
 
 
 @pytest.mark.parametrize("method", ["ranker", "svm"])

@@ -105,7 +105,7 @@ def test_a_newcomer_with_an_empty_draft_gets_whoever_is_addressed_most_lately(mo
     for number in range(200):
         model.observe(post(f"fan{number}", created_at="2024-12-30", mentions=["star"]))
     first = model.suggest({"author": "stranger", "created_at": "2025-01-01"})[0]
-    assert (first["candidate"], first["reason"]) == ("star", "popular pick to fill the list: addressed by 200 people")
+    assert (first["candidate"], first["reason"]) == ("star", "addressed by 200 people")
 
 
 @pytest.mark.parametrize(

@@ -23,19 +23,44 @@ def test_each_week_is_new_and_a_retry_changes_nothing(spark, tmp_path, monkeypat
     def weekly(day, *more):
         values = {"archive": "club", "schema": "club", "scratch": str(tmp_path), "iso_date": day}
         words = [re.sub(r"\$?\{+[\w.]*\.(\w+)\}+", lambda name: values[name[1]], word) for word in wheel["parameters"]]
-        monkeypatch.setattr(sys, "argv", ["commintent", *words, "--method=popular", "--top=1", *more])
+        monkeypatch.setattr(sys, "argv", ["commintent", *words, "--method=popular", "--each=1", *more])
         entry_point()
-        return sorted(spark.table("club.contacts_shown").select("week", "user", "candidate").collect())
+        return sorted(spark.table("club.introductions_shown").select("week", "user", "candidate").collect())
 
     first = weekly("2027-01-06")
     assert {row.week for row in first} == {date(2027, 1, 4)}
     both = weekly("2027-01-11")
     assert both[: len(first)] == first
     assert len({row[1:] for row in both}) == len(both) > len(first)
-    leaver = first[0].candidate
-    retried = weekly("2027-01-12", "--top=5", f"--set=privacy.opt_out={leaver}")
+    leaver = both[-1].candidate
+    retried = weekly("2027-01-12", "--each=5", f"--set=privacy.opt_out={leaver}")
     assert retried == [row for row in both if leaver not in row[1:]]
+    latest = {row.user for row in retried if row.week == date(2027, 1, 11)}
+    assert {row.user for row in spark.table("club.messages").collect()} == latest
+    runs = spark.table("club.weekly_runs").orderBy("ran_at").collect()
+    assert [(run.added, run.pairs * 2) for run in runs] == [
+        (True, len(first)),
+        (True, len(both) - len(first)),
+        (False, len(latest)),
+    ]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_dismissed_pairs_stay_apart_and_the_odd_one_out_comes_first_next_week(spark, command, tmp_path):
+    spark.sql("CREATE SCHEMA circle")
+    archive = write_tables(tmp_path / "in", posts=list(map(post, "abcde")))
+    (tmp_path / "dismissed.csv").write_text("user,candidate\nb,a\n")
+    options = ("--introduce", "--each=1", "--method=active", "--set=output.catalog=circle")
+    left_out = []
+    for day in ("2024-03-04", "2024-03-11"):
+        assert command("weekly", archive, *options, "--date", day, "--exclude", tmp_path / "dismissed.csv")[0] == 0
+        left_out += [row.user for row in spark.table("circle.unmatched").collect()]
+    assert len(set(left_out)) == len(left_out) == 2
+    assert spark.table("circle.introductions_shown").where("user = 'a' AND candidate = 'b'").isEmpty()
+    status, printed = command(
+        "followup", archive, "--shown=table:circle.introductions_shown", "--out", tmp_path / "out"
+    )
+    assert (status, "Of 4 pairs who were introduced, 0 went on" in printed) == (0, True)
 
 
 def test_an_opt_out_who_has_left_the_input_is_removed_and_an_old_archive_says_so(spark, command, tmp_path):

@@ -6,6 +6,7 @@ from pyspark.sql import functions as F
 from scipy.sparse.csgraph import connected_components
 
 from commintent_spark.analysis.homophily import add_homophily
+from commintent_spark.analysis.people import people_table
 from commintent_spark.analysis.picture import add_picture
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.snapshot import Snapshot
@@ -34,6 +35,7 @@ def analyze(community: Community) -> Findings:
                 "Nobody replies to or mentions anyone in this archive, so there is no network.",
             )
         _add_activity(found, people)
+        found.tables["people"] = people_table(community)
     add_homophily(found, community, np.flatnonzero(people.in_degree + people.out_degree))
     return found
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from commintent_spark.api.inputs import dataset_and_settings
 from commintent_spark.contacts import DEFAULT_METHOD
@@ -13,15 +13,17 @@ from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.method import Method, method_named
 from commintent_spark.contacts.ranking import rank_strangers, score_given_pairs
 from commintent_spark.data.dataset import Dataset
-from commintent_spark.data.discovery import PathLike, discover_pairs
+from commintent_spark.data.directory import Directory
+from commintent_spark.data.discovery import PathLike
 from commintent_spark.data.reading import read_pairs
-from commintent_spark.data.rules.names import directory, look_up
+from commintent_spark.data.rules.names import directory
+from commintent_spark.data.schema import PAIRS, Table
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.errors import UserError, check_top
 from commintent_spark.graph.edges import contact_edges
 from commintent_spark.kernels.arrays import Ints
-from commintent_spark.settings import ProximitySettings, Settings
+from commintent_spark.settings import ProximitySettings
 from commintent_spark.settings.overrides import SettingsLike, changes
 from commintent_spark.text.wording import counted
 
@@ -52,7 +54,8 @@ def recommend(
 
     Returns:
         ``user, candidate, rank, score, reason``. ``proximity`` adds ``content`` and ``network``.
-        ``user_name`` and ``candidate_name`` are added if any display name is known.
+        ``user_name`` and ``candidate_name`` are added if any name is known, and ``user_handle`` and
+        ``candidate_handle`` where those are real names.
     """
     dataset, chosen = dataset_and_settings(data, settings, "recommend", method)
     return recommend_with(method_named(method, chosen), dataset, top, users, exclude)
@@ -68,9 +71,8 @@ def recommend_with(
     check_top(top)
     if changes(scorer.settings.proximity, ProximitySettings()) and not scorer.reads_posts:
         log.warning("The proximity.* settings change nothing here. They apply to --method proximity.")
-    sources = [exclude] if isinstance(exclude, DataFrame | str | os.PathLike) else exclude
     with dataset.scratch.temporary() as scratch:
-        excluded = _pairs(dataset.scratch.spark, sources, scratch) if sources else None
+        excluded = pairs_in(exclude, scratch)
         community = Community.build(dataset, scorer.settings, scratch)
         numbers = _numbers_of(users, community)
         scorer.fit(community)
@@ -89,7 +91,7 @@ def score_pairs(
     dataset, chosen = dataset_and_settings(data, settings, "score_pairs", method)
     scorer = method_named(method, chosen)
     with dataset.scratch.temporary() as scratch:
-        given = _pairs(dataset.scratch.spark, [pairs], scratch)
+        given = read_pairs([pairs], scratch)
         scorer.fit(community := Community.build(dataset, chosen, scratch))
         scored = score_given_pairs(community, scorer, given)
         missing = given.distinct().count() - scored.count()
@@ -112,17 +114,17 @@ def contact_graph(data: Dataset | DataFrame, *, settings: SettingsLike = None) -
     return GraphFrame(directory(dataset.records).withColumnRenamed("user", "id"), edges)
 
 
-def _pairs(spark: SparkSession, sources: Sequence[PairsLike], scratch: Scratch) -> DataFrame:
-    # The archive's format and column settings do not describe these files.
-    plain = Settings()
-    found = [source if isinstance(source, DataFrame) else discover_pairs([source], plain) for source in sources]
-    return read_pairs(spark, found, plain, scratch)
+def pairs_in(given: PairsLike | Sequence[PairsLike], scratch: Scratch, table: Table = PAIRS) -> DataFrame | None:
+    sources = [given] if isinstance(given, DataFrame | str | os.PathLike) else given
+    return read_pairs(sources, scratch, table) if sources else None
 
 
 def _numbers_of(users: str | Sequence[str] | None, community: Community) -> Ints:
     if users is None:
         return np.arange(len(community.ids))
-    found = look_up([users] if isinstance(users, str) else [str(user) for user in users], community.people)
+    people = Directory(*community.people.select("user", "name", "name_keys").toArrow().to_pydict().values())
+    names = [users] if isinstance(users, str) else map(str, users)
+    found = {name: sorted(people.ids[number] for number in people.look_up(name)) for name in names}
     problems = [
         f"{name!r} could be any of {', '.join(ids[:10])}. Use the id."
         if ids

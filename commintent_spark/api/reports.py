@@ -66,7 +66,8 @@ def evaluate_contacts(
         if protocol == "paper":
             found = contact_tests.in_folds(dataset, names, chosen, scratch, sweep)
         else:
-            found = contact_tests.in_time(TimeSplit.of(dataset, chosen, scratch), names, chosen, scratch, sweep)
+            split = TimeSplit.of(dataset, chosen, scratch)
+            found = contact_tests.in_time(split, names, chosen, scratch, sweep, with_introductions=True)
     return Report(found, dataset.audit, chosen)
 
 

@@ -6,8 +6,10 @@ from datetime import date
 from typing import Any
 
 from commintent_spark import __version__, contacts, evaluation
+from commintent_spark.contacts.introductions import DEFAULT_EACH
 from commintent_spark.drafts import mentions
 
+_TOP = 10
 _ONE_DRAFT = ("author", "text", "group", "thread", "at", "json")
 _MANY_DRAFTS = ("drafts", "history", "out")
 _READING = ("format", "since", "until")
@@ -35,7 +37,9 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     run = command("reports.run", "recommend, train, evaluate and analyse, with one report")
     demo = command("reports.demo", "run on a synthetic community")
     recommend = command("contacts.recommend", "rank strangers for each user")
-    weekly = command("weekly.weekly", "add a week's new lists to a catalog table")
+    introduce = command("introductions.introduce", "pair active people with strangers, and write each a message")
+    weekly = command("weekly.weekly", "add a week's new lists or introductions to a catalog table")
+    followup = command("introductions.followup", "count the introduced pairs who went on to talk")
     train = command("mentions.train", "fit a model of whom to mention")
     suggest = command("mentions.suggest", "rank whom to mention, in one draft or in many")
     evaluate = commands.add_parser("evaluate", help="compare methods on your own data")
@@ -46,7 +50,7 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     ingest = command("archives.ingest", "convert an archive into clean tables, with an audit")
     generate = command("archives.generate", "write a synthetic community")
 
-    readers = (run, recommend, train, test_contacts, test_mentions, analyze, ingest)
+    readers = (run, recommend, introduce, followup, train, test_contacts, test_mentions, analyze, ingest)
     for reader in (*readers, weekly):
         reader.add_argument(
             "input", metavar="INPUT", nargs="+", help="a file, folder, URI or table:NAME; several merge"
@@ -59,23 +63,32 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
         reader.add_argument("--format", help="such as slack, mbox or csv, if it is not recognised")
         reader.add_argument("--since", metavar="TIME", help="use events from this time on, such as 2024-01-31")
         reader.add_argument("--until", metavar="TIME", help="use events strictly before this time")
-    for ranker in (run, recommend, weekly, demo):
+    for ranker in (run, recommend, introduce, weekly, demo):
         _add_method(ranker, contacts.METHODS, contacts.DEFAULT_METHOD)
     _add_method(train, mentions.METHODS, mentions.DEFAULT_METHOD)
     for ranker in (run, recommend, weekly, demo, suggest):
-        ranker.add_argument(
-            "--top", metavar="N", type=_positive, default=10, help="the length of each list (default: %(default)s)"
-        )
+        ranker.add_argument("--top", metavar="N", type=_positive, help=f"the length of each list (default: {_TOP})")
+    for pairer in (introduce, weekly):
+        pairer.add_argument("--each", metavar="N", type=_positive, help=f"partners for each (default: {DEFAULT_EACH})")
+    weekly.add_argument("--introduce", action="store_true", help="make introductions in place of lists")
+    followup.add_argument(
+        "--shown",
+        metavar="TABLE",
+        action="append",
+        required=True,
+        help="a DIR that `introduce` wrote, or table:SCHEMA.introductions_shown; may be repeated",
+    )
     recommend.add_argument(
         "--user", metavar="NAME", action="append", default=[], help="only this id or name; may be repeated"
     )
-    recommend.add_argument(
-        "--exclude",
-        metavar="PAIRS",
-        action="append",
-        default=[],
-        help="pairs to leave out, such as an earlier DIR; may be repeated",
-    )
+    for ranker in (recommend, introduce, weekly):
+        ranker.add_argument(
+            "--exclude",
+            metavar="PAIRS",
+            action="append",
+            default=[],
+            help="pairs to leave out, such as an earlier DIR; may be repeated",
+        )
     weekly.add_argument(
         "--date", type=date.fromisoformat, default=date.today(), help="any day of the week; today by default"
     )
@@ -90,6 +103,10 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     args = parser.parse_args(arguments)
     if args.command == "suggest":
         _choose_form_of_suggest(suggest, args)
+    if args.command == "weekly" and (args.top if args.introduce else args.each):
+        weekly.error("--top is for lists, and --each for --introduce. Leave the other one out.")
+    for name, default in {"top": _TOP, "each": DEFAULT_EACH}.items():
+        setattr(args, name, getattr(args, name, None) or default)
     return args
 
 

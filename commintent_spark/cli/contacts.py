@@ -11,7 +11,6 @@ from commintent_spark.cli.shared import print_entry, printable, settings_of
 from commintent_spark.contacts.method import method_named
 from commintent_spark.data.discovery import discover_pairs
 from commintent_spark.publish.folder import OutputFolder
-from commintent_spark.settings import Settings
 
 _MOST_ROWS_PRINTED = 500
 
@@ -19,19 +18,13 @@ _MOST_ROWS_PRINTED = 500
 def recommend(args: Namespace) -> None:
     settings = settings_of(args)
     inputs = find_inputs(args.input, settings)
-    discover_pairs(args.exclude, Settings())
+    workload = workload_of(inputs, discover_pairs(args.exclude), is_light_on_python=True)
 
     def protect_everyones_lists(out: OutputFolder) -> None:
         holds_everyone = bool(out.earlier.get("contacts", {}).get("everyone"))
         protect(out, settings, holds_everyone, "A --user run", "everyone's lists")
 
-    with job(
-        args,
-        settings,
-        workload_of(inputs, is_light_on_python=True),
-        ("contacts", "rejected"),
-        protect_everyones_lists if args.user else None,
-    ) as run:
+    with job(args, settings, workload, ("contacts", "rejected"), protect_everyones_lists if args.user else None) as run:
         data = run.read(inputs)
         method = method_named(args.method, settings)
         contacts = api.recommend_with(method, data, args.top, args.user or None, args.exclude)

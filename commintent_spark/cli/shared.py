@@ -5,7 +5,7 @@ from argparse import Namespace
 from typing import get_args
 
 from commintent_spark.api.settings import load_settings
-from commintent_spark.data.schema import USERS
+from commintent_spark.data.schema import PROFILE, USERS
 from commintent_spark.errors import UserError
 from commintent_spark.settings import EvaluateSettings, Settings
 from commintent_spark.settings.overrides import parse_assignments
@@ -16,7 +16,7 @@ def settings_of(args: Namespace) -> Settings:
     flags = {f"input.{name}": value for name in ("format", "since", "until") if (value := getattr(args, name, None))}
     if column := getattr(args, "split_by", None):
         is_ours = column in get_args(EvaluateSettings.model_fields["split_by"].annotation)
-        if not is_ours and column.lower() in USERS.columns:
+        if not is_ours and column.lower() in set(USERS.columns) - set(PROFILE):
             raise UserError(
                 f"--split-by {column}: name a column of users that sorts people into kinds, such as a team."
             )
@@ -28,9 +28,10 @@ def settings_of(args: Namespace) -> Settings:
     assigned = parse_assignments(args.set)
     settings, is_a_job = load_settings(args.config, assigned | flags), args.action != "draft.suggest"
     method = getattr(args, "method", None)
+    command = "introduce" if getattr(args, "introduce", False) else args.action.partition(".")[2]
     check_used(
         assigned,
-        args.action.partition(".")[2] if is_a_job else "Suggester",
+        command if is_a_job else "Suggester",
         method if isinstance(method, str) else None,
         is_a_job,
     )

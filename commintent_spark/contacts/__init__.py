@@ -13,6 +13,7 @@ METHODS = {
     "preferential-attachment": "baselines.PreferentialAttachment",
     "popular": "baselines.Popular",
     "active": "baselines.Active",
+    "active-in-groups": "baselines.ActiveInGroups",
     "pagerank": "baselines.PageRank",
 }
 """Each method's class, by name, so that ``--help`` imports none of them."""

@@ -1,10 +1,11 @@
-"""The eleven baselines. ``kernels/network.py`` has the formulas of those that use the graph."""
+"""The baselines. ``kernels/network.py`` has the formulas of those that use the graph."""
 
 import numpy as np
 import pandas as pd
 
 from commintent_spark.contacts import reasons
-from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.method import Chosen, Method, Scores
+from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse
 from commintent_spark.text.wording import counted
@@ -13,8 +14,8 @@ from commintent_spark.text.wording import counted
 class ByMutualContacts(Method):
     """A method whose best reason is the contacts that the two share."""
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return reasons.joined(reasons.mutual_contacts(snapshot, pairs), otherwise="linked to you through other people")
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return reasons.mutual_contacts(listed)
 
 
 class CommonNeighbours(ByMutualContacts):
@@ -50,16 +51,17 @@ class ShortestDistance(Method):
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         return Scores(inverse(snapshot.network.hops(users)))
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return [f"{counted(round(1 / score), 'step')} from you" for score in pairs.pick(scores.total)]
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return [f"{counted(round(1 / score), 'step')} from you" for score in chosen.pick(chosen.scores.total)]
 
 
 class PreferentialAttachment(Method):
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         return Scores(snapshot.network.preferential_attachment(users))
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return [f"has {counted(degree, 'contact')}" for degree in snapshot.network.degrees("both")[pairs.candidates]]
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        degrees = listed.snapshot.network.degrees("both")[listed.candidates]
+        return [f"has {counted(degree, 'contact')}" for degree in degrees]
 
 
 class SharedVocabulary(Method):
@@ -68,8 +70,8 @@ class SharedVocabulary(Method):
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         return Scores((snapshot.tag_profiles @ snapshot.tag_profiles[users].T).T.toarray(order="C"))
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return reasons.shared_tag(snapshot, pairs)
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return reasons.shared_tag(listed)
 
 
 class Popular(Method):
@@ -78,8 +80,8 @@ class Popular(Method):
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         return _same_for_all(snapshot.popularity, wanted)
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return reasons.popularity(snapshot, pairs.candidates)
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return reasons.popularity(listed)
 
 
 class Active(Method):
@@ -88,8 +90,19 @@ class Active(Method):
     def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         return _same_for_all(snapshot.recently_sent, wanted)
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return reasons.activity(snapshot, pairs.candidates)
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return reasons.activity(listed)
+
+
+class ActiveInGroups(Method):
+    """The candidate's share of the recent posts in each group, weighted by where the user has posted lately."""
+
+    def score(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        habits, voices = snapshot.group_activity
+        return Scores((habits[users] @ voices).toarray())
+
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return reasons.joined(reasons.any_group(listed), reasons.activity(listed))
 
 
 class Random(Method):
@@ -104,8 +117,8 @@ class Random(Method):
             )
         )
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        return ["chosen at random"] * len(pairs.rows)
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        return ["chosen at random"] * len(listed.users)
 
 
 def _same_for_all(values: Ints | Floats, wanted: Mask) -> Scores:

@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.people import check_user_count, people_in
+from commintent_spark.data.times import micros
 from commintent_spark.engine.capabilities import Engine
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch, reopen
@@ -20,11 +21,11 @@ from commintent_spark.engine.state import State
 from commintent_spark.engine.storage import read_parquet
 from commintent_spark.engine.tasks import run_alone
 from commintent_spark.errors import Unsupported
-from commintent_spark.graph.edges import age_in_days, contact_edges, is_contact
+from commintent_spark.graph.edges import age_in_days, contact_edges, decay, is_contact
 from commintent_spark.graph.neighbours import save_neighbours
 from commintent_spark.kernels.arrays import Ints, positions
 from commintent_spark.settings import Settings
-from commintent_spark.text.wording import counted, in_words
+from commintent_spark.text.wording import counted
 
 DISTINCT_TAGS = "array_distinct(transform(coalesce(hashtags, array()), tag -> lower(tag)))"
 
@@ -41,7 +42,7 @@ class Community:
     edges: DataFrame
     snapshot: State[Snapshot]
     roster: pa.Table
-    """``user``, ``name``, ``posts`` and ``text_bytes``, sorted by id."""
+    """``user``, ``name``, ``real_name``, ``posts`` and ``text_bytes``, sorted by id."""
     packed: dict[tuple[bool, ...], Any] = field(default_factory=dict)
     """Blocks of posts that are already in scratch space, by which facets they have."""
 
@@ -51,7 +52,11 @@ class Community:
         with step(scratch.engine, "Building the contact graph"):
             people = _people(data, recent_days)
             people_file = scratch.save(people, "people")
-            roster = read_parquet(people_file, ["user", "name", "posts", "text_bytes"]).sort_by("user").combine_chunks()
+            roster = (
+                read_parquet(people_file, ["user", "name", "real_name", "posts", "text_bytes"])
+                .sort_by("user")
+                .combine_chunks()
+            )
             if len(roster) < 2:
                 raise Unsupported(
                     "The input has only one user, so there is nobody to recommend. Check the author column and filters."
@@ -59,7 +64,7 @@ class Community:
             check_user_count(len(roster))
             edges = scratch.materialise(contact_edges(data, recent_days), "edges")
             neighbours_file = save_neighbours(edges, recent_days, scratch)
-            until = in_words(data.audit.latest) if data.audit.latest else None
+            until = micros(data.audit.latest) if data.audit.latest else None
             snapshot = run_alone(lambda: Snapshot.read(people_file, neighbours_file, settings, until), scratch)
         edge_count = read_parquet(neighbours_file, ["in_degree"])["in_degree"].to_numpy().sum()
         log.info("  %s, %s", counted(len(roster), "user"), counted(edge_count, "edge"))
@@ -76,8 +81,13 @@ class Community:
         return self.roster["user"].chunk(0)
 
     @property
-    def has_names(self) -> bool:
-        return bool(self.roster["name"].null_count < len(self.roster))
+    def name_columns(self) -> list[str]:
+        """Those that a table of pairs has beside its ids."""
+        has_handles, has_real_names = (
+            self.roster[name].null_count < len(self.roster) for name in ("name", "real_name")
+        )
+        kinds = ["name"] * (has_handles or has_real_names) + ["handle"] * (has_handles and has_real_names)
+        return [f"{role}_{kind}" for kind in kinds for role in ("user", "candidate")]
 
     @cached_property
     def post_counts(self) -> Ints:
@@ -110,19 +120,26 @@ def _people(data: Dataset, recent_days: float) -> DataFrame:
         F.expr("`table` = 'posts' AS is_post"),
         F.expr("octet_length(text) AS text_bytes"),
         F.when(F.lit(data.audit.latest is None) | (age_in_days(data) < recent_days), sent).alias("recently_sent"),
+        decay(age_in_days(data), recent_days).alias("heat"),
+        F.unix_micros("created_at").alias("last_sent"),
     )
     amounts = ("posts", "text_bytes", "recently_sent")
     by_label = rows.groupBy("user", "facet", "label").agg(
-        F.expr("count_if(is_post) AS posts"), *(F.sum(name).alias(name) for name in amounts[1:])
+        F.expr("count_if(is_post) AS posts"),
+        F.expr("max(coalesce(last_sent, 0)) AS last_sent"),
+        *(F.sum(name).alias(name) for name in (*amounts[1:], "heat")),
     )
     activity = by_label.groupBy("user").agg(
-        *(F.expr(f"sum(IF(facet = 'own', {name}, NULL)) AS {name}") for name in amounts),
+        *(F.expr(f"sum(IF(facet = 'own', {name}, NULL)) AS {name}") for name in (*amounts, "heat")),
+        F.max("last_sent").alias("last_sent"),
         *(
-            F.expr(f"collect_list(IF(facet = '{name}', struct(label, posts), NULL)) AS {name}s")
+            F.expr(f"collect_list(IF(facet = '{name}', struct(label, posts, heat), NULL)) AS {name}s")
             for name in ("group", "tag")
         ),
     )
-    people = people_in(data.records.where("rejected IS NULL")).select("user", "name", "barred", "departed")
-    blanks = {name: F.coalesce(name, F.lit(0)) for name in amounts}
+    people = people_in(data.records.where("rejected IS NULL")).select(
+        "user", "name", "real_name", "name_keys", "barred", "departed"
+    )
+    blanks = {name: F.coalesce(name, F.lit(0)) for name in (*amounts, "heat")}
     blanks |= {name: F.coalesce(name, F.array()) for name in ("groups", "tags")}
     return people.join(activity, "user", how="left").withColumns(blanks)

@@ -1,13 +1,15 @@
 """Counts of names, such as terms, tags or groups, as a sparse matrix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from commintent_spark.kernels.arrays import Ints, lists_as_matrix, positions
+from commintent_spark.kernels.arrays import Floats, Ints, lists_as_matrix, positions, row_sizes
+from commintent_spark.kernels.sparse import top_entries
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Facet:
 
     matrix: csr_array
     names: pa.Array
+    salience: Floats | None = None
+    """How much each name says, if they differ."""
 
     @classmethod
     def from_lists(
@@ -34,3 +38,23 @@ class Facet:
         return Facet(
             csr_array((matrix.data, columns, matrix.indptr), shape=(len(rows), len(used))), self.names.take(used)
         )
+
+    def shared(self, users: Ints, others: Ints, most: int, fewest_uses: float = 1) -> list[list[str]]:
+        """For each pair, the names that both have that often, by how much both use them and how few others do."""
+        own, theirs = self.matrix[users], self.matrix[others]
+        return self.strongest(own.minimum(theirs), most, fewest_uses)
+
+    def strongest(self, counts: csr_array, most: int, fewest_uses: float = 1) -> list[list[str]]:
+        """The names of each row's ``most`` telling columns, best first."""
+        weights = np.where(counts.data >= fewest_uses, np.log1p(counts.data) * self.rarity[counts.indices], 0)
+        kept = top_entries(csr_array((weights, counts.indices, counts.indptr), shape=counts.shape), most).tocoo()
+        order = np.lexsort((kept.col, -kept.data, kept.row))
+        starts = np.searchsorted(kept.row[order], np.arange(counts.shape[0] + 1))
+        return pa.LargeListArray.from_arrays(starts, self.names.take(kept.col[order])).to_pylist()
+
+    @cached_property
+    def rarity(self) -> Floats:
+        """Each name's inverse frequency among the rows, times its ``salience``."""
+        users = np.bincount(self.matrix.indices, minlength=len(self.names))
+        rarity = np.log1p(np.count_nonzero(row_sizes(self.matrix)) / np.maximum(users, 1))
+        return rarity if self.salience is None else rarity * self.salience

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from commintent_spark.contacts import METHODS
+from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
 from commintent_spark.learning.registry import class_named
@@ -29,17 +30,12 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """Chosen cells of :class:`Scores`, to be explained."""
+class Chosen:
+    """Chosen pairs of :class:`Scores`."""
 
-    batch: Ints
-    """The users who were scored."""
+    scores: Scores
     rows: Ints
     candidates: Ints
-
-    @property
-    def users(self) -> Ints:
-        return self.batch[self.rows]
 
     def pick(self, table: Floats | csr_array) -> Floats:
         return table[self.rows, self.candidates] if len(self.rows) else np.zeros(0)
@@ -52,6 +48,8 @@ class Method(ABC):
     """Parts of the score that are written beside it."""
     reads_posts: ClassVar[bool] = False
     """Whether a user's cost grows with their posts."""
+    names_subjects: ClassVar[bool] = False
+    """Whether it goes by text, so that its reasons are worth a pass over the posts."""
     is_sparse: ClassVar[bool] = False
     """Whether its scores are, so that many more users can be scored at once."""
 
@@ -82,9 +80,13 @@ class Method(ABC):
         """As :meth:`score`, but a method with a shortlist must score the ``wanted`` cells off it too."""
         return self.score(snapshot, users, wanted)
 
+    def score_among(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        """As :meth:`score`, but a method with a shortlist must draw it from the ``wanted`` cells."""
+        return self.score(snapshot, users, wanted)
+
     @abstractmethod
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        """A short sentence that is true of each pair. Each scored above 0."""
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        """What is true of each pair and made it score above 0, or "" where there is nothing to tell."""
 
 
 def method_named(name: str, settings: Settings) -> Method:

@@ -10,7 +10,6 @@ from pyspark.sql import functions as F
 
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.snapshot import Snapshot
-from commintent_spark.engine.scratch import Scratch
 from commintent_spark.engine.storage import Location, read_parquet
 from commintent_spark.engine.tasks import run_tasks
 from commintent_spark.kernels.arrays import Ints
@@ -50,10 +49,10 @@ class Plan:
         work: Callable[[Snapshot, Ints, list[pa.Table | None]], dict[str, object]],
         inputs: list[Location],
         schema: pa.Schema,
-        scratch: Scratch,
         is_sparse: bool = False,
     ) -> DataFrame:
-        state = self.community.snapshot
+        """The rows that ``work`` gives for each batch of users. They are computed whenever they are asked for."""
+        state, scratch = self.community.snapshot, self.community.scratch
         most = _USERS_IN_LITTLE_MEMORY if scratch.engine.has_small_tasks else len(self.community.ids)
 
         def run_task(task: tuple[int, Ints]) -> Iterator[pa.RecordBatch]:
@@ -66,5 +65,4 @@ class Plan:
                 columns = work(snapshot, users[start : start + at_once], tables)
                 yield pa.record_batch([columns[name] for name in schema.names], schema)
 
-        results = run_tasks(scratch.spark, list(enumerate(self.tasks)), run_task, schema)
-        return scratch.materialise(results, "contacts")
+        return run_tasks(scratch.spark, list(enumerate(self.tasks)), run_task, schema)

@@ -7,29 +7,31 @@ from pyspark.sql import DataFrame
 
 from commintent_spark.contacts import reasons
 from commintent_spark.contacts.community import Community
-from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.facets import Facet
+from commintent_spark.contacts.method import Chosen, Method
 from commintent_spark.contacts.plan import Plan
 from commintent_spark.contacts.snapshot import Snapshot
+from commintent_spark.contacts.subjects import find_subjects
 from commintent_spark.engine.progress import step
+from commintent_spark.engine.state import State
 from commintent_spark.engine.storage import Location
 from commintent_spark.graph.hops import within_hops
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, positions
 from commintent_spark.kernels.top import DECIMALS, top_lists
-
-_NO_EVIDENCE = "this method finds nothing that links you"
 
 
 def rank_strangers(community: Community, method: Method, users: Ints, top: int, exclude: DataFrame | None) -> DataFrame:
     """The ``top`` strangers of each of ``users`` by a fitted method, less the pairs in ``exclude``.
 
     Returns:
-        ``user, candidate, rank, score, reason``, the method's own columns, and display names if any are known.
+        ``user, candidate, rank, score, reason``, the method's own columns, and names if any are known.
     """
     plan = Plan.of(community, method.reads_posts, users)
     excluded = [] if exclude is None else [plan.distribute(exclude, "excluded")]
     hops = method.max_distance
     reach = _reach(community, plan, hops) if hops and community.engine.has_graphframes else None
     method.prepare(community, users, strangers_only=True)
+    subjects = find_subjects(community) if method.names_subjects else None
 
     def rank(snapshot: Snapshot, batch: Ints, inputs: list[pa.Table | None]) -> dict[str, object]:
         eligible = snapshot.strangers(batch)
@@ -41,18 +43,12 @@ def rank_strangers(community: Community, method: Method, users: Ints, top: int, 
             eligible &= snapshot.network.hops(batch) <= hops
         scores = method.score(snapshot, batch, eligible)
         lists = top_lists(scores.total, eligible, top, snapshot.most_popular_first)
-        pairs = Pairs(batch, lists.rows, lists.candidates)
-        fillers = reasons.filler(snapshot, lists.candidates[lists.scores <= 0])
-        return _describe(method, snapshot, scores, pairs, lists.scores, fillers) | {"rank": lists.ranks}
+        chosen = Chosen(scores, lists.rows, lists.candidates)
+        return _describe(method, snapshot, subjects, batch, chosen, lists.scores) | {"rank": lists.ranks}
 
     with step(community.engine, "Ranking strangers"):
-        return plan.run(
-            rank,
-            excluded + (reach or []),
-            _schema(community, method, ranked=True),
-            community.data.scratch,
-            method.is_sparse,
-        )
+        rows = plan.run(rank, excluded + (reach or []), _schema(community, method, ranked=True), method.is_sparse)
+        return community.data.scratch.materialise(rows, "contacts")
 
 
 def score_given_pairs(community: Community, method: Method, pairs: DataFrame) -> DataFrame:
@@ -61,16 +57,17 @@ def score_given_pairs(community: Community, method: Method, pairs: DataFrame) ->
     plan = Plan.of(community, method.reads_posts, users)
     given = plan.distribute(pairs, "given")
     method.prepare(community, users, strangers_only=False)
+    subjects = find_subjects(community) if method.names_subjects else None
 
     def score(snapshot: Snapshot, batch: Ints, inputs: list[pa.Table | None]) -> dict[str, object]:
         wanted = _pairs_as_mask(inputs[0], batch, snapshot)
         scores = method.score_given(snapshot, batch, wanted)
-        cells = Pairs(batch, *wanted.nonzero())
-        values = cells.pick(scores.total).round(DECIMALS)
-        return _describe(method, snapshot, scores, cells, values, [_NO_EVIDENCE] * np.count_nonzero(values <= 0))
+        chosen = Chosen(scores, *wanted.nonzero())
+        return _describe(method, snapshot, subjects, batch, chosen, chosen.pick(scores.total).round(DECIMALS))
 
     with step(community.engine, "Scoring pairs"):
-        return plan.run(score, [given], _schema(community, method, ranked=False), community.data.scratch)
+        rows = plan.run(score, [given], _schema(community, method, ranked=False))
+        return community.data.scratch.materialise(rows, "contacts")
 
 
 def _reach(community: Community, plan: Plan, hops: int) -> list[Location]:
@@ -104,21 +101,16 @@ def _bitmaps_as_mask(blocks: list[pa.Table | None], batch: Ints, size: int) -> M
 
 
 def _describe(
-    method: Method, snapshot: Snapshot, scores: Scores, pairs: Pairs, values: Floats, unscored_reasons: list[str]
+    method: Method, snapshot: Snapshot, subjects: State[Facet] | None, batch: Ints, chosen: Chosen, values: Floats
 ) -> dict[str, object]:
-    scored = values > 0
-    why = np.empty(len(values), object)
-    why[scored] = method.explain(snapshot, scores, Pairs(pairs.batch, pairs.rows[scored], pairs.candidates[scored]))
-    why[~scored] = unscored_reasons
-    return {
-        "user": snapshot.ids.take(pairs.users),
-        "candidate": snapshot.ids.take(pairs.candidates),
-        "score": values,
-        "reason": why,
-        "user_name": snapshot.names.take(pairs.users),
-        "candidate_name": snapshot.names.take(pairs.candidates),
-        **{name: pairs.pick(part).round(DECIMALS) for name, part in scores.parts.items()},
-    }
+    listed = reasons.Listed(snapshot, batch[chosen.rows], chosen.candidates, subjects.load() if subjects else None)
+    scored, why = values > 0, np.full(len(values), "", object)
+    why[scored] = method.explain(
+        listed.only(scored), Chosen(chosen.scores, chosen.rows[scored], chosen.candidates[scored])
+    )
+    why[why == ""] = reasons.whatever_holds(listed.only(why == ""))
+    parts = {name: chosen.pick(part).round(DECIMALS) for name, part in chosen.scores.parts.items()}
+    return {"score": values, "reason": why, **snapshot.named(listed.users, listed.candidates), **parts}
 
 
 def _schema(community: Community, method: Method, ranked: bool) -> pa.Schema:
@@ -127,5 +119,5 @@ def _schema(community: Community, method: Method, ranked: bool) -> pa.Schema:
         | ({"rank": pa.int32()} if ranked else {})
         | {"score": pa.float64(), "reason": pa.string()}
         | dict.fromkeys(method.columns, pa.float64())
-        | dict.fromkeys(("user_name", "candidate_name") if community.has_names else (), pa.string())
+        | dict.fromkeys(community.name_columns, pa.string())
     )

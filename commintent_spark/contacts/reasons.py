@@ -1,70 +1,111 @@
-"""Phrases that are true of a pair. Each function gives one for each pair, or "" where none holds."""
+"""Phrases that are true of a pair. Each function gives one for each pair, or "" where none holds.
 
-from functools import cache
+They name only what the reader has used too, so they tell of no group or word that the reader lacks.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from commintent_spark.contacts.facets import Facet
-from commintent_spark.contacts.method import Pairs
 from commintent_spark.contacts.snapshot import Snapshot
+from commintent_spark.data.times import time_of
 from commintent_spark.kernels.arrays import Ints
-from commintent_spark.text.wording import addressed_by, as_filler, counted
+from commintent_spark.text.subjects import distinct
+from commintent_spark.text.wording import addressed_by, counted, in_words, listing
+
+REGULAR_POSTS = 3
+"""Someone with fewer has posted in a group, but does not post there."""
+_PHRASES_IN_A_REASON = 2
 
 
-def joined(*phrases: list[str], otherwise: str = "") -> list[str]:
-    return ["; ".join(filter(None, of_pair)) or otherwise for of_pair in zip(*phrases, strict=True)]
+class Listed(NamedTuple):
+    """Pairs to be explained, each to its user."""
+
+    snapshot: Snapshot
+    users: Ints
+    candidates: Ints
+    subjects: Facet | None = None
+
+    def only(self, rows: np.ndarray) -> "Listed":
+        return self._replace(users=self.users[rows], candidates=self.candidates[rows])
 
 
-def mutual_contacts(snapshot: Snapshot, pairs: Pairs) -> list[str]:
-    counts = snapshot.network.mutual_contacts(pairs.batch, pairs.rows, pairs.candidates)
+def joined(*phrases: Sequence[str], most: int | None = None) -> list[str]:
+    return ["; ".join([*filter(None, of_pair)][:most]) for of_pair in zip(*phrases, strict=True)]
+
+
+def whatever_holds(listed: Listed) -> list[str]:
+    """Never empty: what the two share, and failing that, what the candidate has done."""
+    shared = (shared_subjects, shared_group, shared_tag, mutual_contacts, visited_group, standing)
+    return joined(*(phrase(listed) for phrase in shared), most=_PHRASES_IN_A_REASON)
+
+
+def mutual_contacts(listed: Listed) -> list[str]:
+    counts = listed.snapshot.network.mutual_contacts(listed.users, listed.candidates)
     return [f"{counted(int(count), 'contact')} in common" if count else "" for count in counts]
 
 
-def shared_group(snapshot: Snapshot, pairs: Pairs) -> list[str]:
-    return [name and f"you both post in {name}" for name in _most_shared(snapshot.groups, pairs)]
+def shared_subjects(listed: Listed) -> list[str]:
+    if listed.subjects is None:
+        return [""] * len(listed.users)
+    return naming(
+        "you have both written about {}", map(distinct, listed.subjects.shared(listed.users, listed.candidates, most=8))
+    )
 
 
-def shared_tag(snapshot: Snapshot, pairs: Pairs) -> list[str]:
-    return [name and f"you both use #{name}" for name in _most_shared(snapshot.tags, pairs)]
+def shared_group(listed: Listed) -> list[str]:
+    return naming(
+        "you both post in “{}”", listed.snapshot.groups.shared(listed.users, listed.candidates, 1, REGULAR_POSTS)
+    )
 
 
-def popularity(snapshot: Snapshot, candidates: Ints) -> list[str]:
+def visited_group(listed: Listed) -> list[str]:
+    """For those who are regulars of none together."""
+    visited = naming("you have both posted in “{}”", listed.snapshot.groups.shared(listed.users, listed.candidates, 1))
+    return ["" if regular else once for regular, once in zip(shared_group(listed), visited, strict=True)]
+
+
+def any_group(listed: Listed) -> list[str]:
+    return joined(shared_group(listed), visited_group(listed))
+
+
+def shared_tag(listed: Listed) -> list[str]:
+    return naming("you have both used #{}", listed.snapshot.tags.shared(listed.users, listed.candidates, 1))
+
+
+def naming(phrase: str, names: Iterable[Sequence[str]]) -> list[str]:
+    return [phrase.format(listing(own)) if own else "" for own in names]
+
+
+def popularity(listed: Listed) -> list[str]:
+    snapshot, candidates, when = listed.snapshot, listed.candidates, _lately(listed.snapshot)
     return [
-        addressed_by(recent, lately(snapshot)) or addressed_by(ever)
+        addressed_by(recent, when) or addressed_by(ever)
         for recent, ever in zip(snapshot.recent_in_degree[candidates], snapshot.in_degree[candidates], strict=True)
     ]
 
 
-def activity(snapshot: Snapshot, candidates: Ints) -> list[str]:
+def activity(listed: Listed) -> list[str]:
+    when = _lately(listed.snapshot)
     return [
-        f"sent {counted(np.ceil(sent), 'message')}{lately(snapshot)}" if sent else ""
-        for sent in snapshot.recently_sent[candidates]
+        f"sent {counted(np.ceil(sent), 'message')}{when}" if sent else ""
+        for sent in listed.snapshot.recently_sent[listed.candidates]
     ]
 
 
-def filler(snapshot: Snapshot, candidates: Ints) -> list[str]:
-    return list(map(as_filler, popularity(snapshot, candidates)))
+def standing(listed: Listed) -> list[str]:
+    """Never empty."""
+    last_times = listed.snapshot.last_sent[listed.candidates].tolist()
+    return [
+        addressed
+        or sent
+        or (f"last active on {in_words(time_of(last))}" if last > 0 else "has yet to hear from anyone")
+        for addressed, sent, last in zip(popularity(listed), activity(listed), last_times, strict=True)
+    ]
 
 
-def lately(snapshot: Snapshot) -> str:
+def _lately(snapshot: Snapshot) -> str:
     """With the archive's last day, since a list may be read long after it."""
-    return f" in the {snapshot.recent_days:g} days to {snapshot.until}" if snapshot.until else ""
-
-
-def _most_shared(uses: Facet, pairs: Pairs) -> list[str]:
-    """The name that both use most. The reader has used it too, so it tells them of no group that they lack."""
-    starts, columns, counts = uses.matrix.indptr, uses.matrix.indices, uses.matrix.data
-
-    @cache
-    def uses_of(user: int) -> dict[int, float]:
-        span = slice(starts[user], starts[user + 1])
-        return dict(zip(columns[span].tolist(), counts[span].tolist(), strict=True))
-
-    def best(user: int, candidate: int) -> str:
-        mine, theirs = uses_of(user), uses_of(candidate)
-        shared = sorted(mine.keys() & theirs.keys())
-        return (
-            uses.names[shared[np.argmax([min(mine[name], theirs[name]) for name in shared])]].as_py() if shared else ""
-        )
-
-    return list(map(best, pairs.users.tolist(), pairs.candidates.tolist()))
+    return f" in the {snapshot.recent_days:g} days to {in_words(time_of(snapshot.until))}" if snapshot.until else ""

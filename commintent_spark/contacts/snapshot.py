@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from commintent_spark.contacts.facets import Facet
 from commintent_spark.engine.storage import Location, read_parquet
-from commintent_spark.kernels.arrays import Floats, Ints, Mask, positions, unit_rows
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse, positions, scale_rows, unit_rows
 from commintent_spark.kernels.network import Network
 from commintent_spark.settings import Direction, Settings
 
@@ -21,24 +21,32 @@ class Snapshot:
 
     ids: pa.Array
     names: pa.Array
+    """Real ones, where they are known."""
+    handles: pa.Array
     once_suggestible: Mask
     """Neither a bot nor a guest."""
     suggestible: Mask
     """Nor departed."""
     recently_sent: Floats
+    heat: Floats
+    """Each user's events, halved for every ``recent_days`` of their age."""
+    last_sent: Ints
+    """In microseconds. It is 0 if nothing that they sent has a time, and -1 if they sent nothing."""
     groups: Facet
     """Each user's posts in each group."""
+    group_heats: csr_array
+    """The same, decayed as ``heat`` is."""
     tags: Facet
     """Each user's posts with each tag."""
     network: Network
     in_degree: Ints
     recent_in_degree: Ints
     recent_days: float
-    until: str | None
-    """The archive's last day, in words."""
+    until: int | None
+    """The history's end, in microseconds."""
 
     @classmethod
-    def read(cls, people_file: Location, neighbours: Location, settings: Settings, until: str | None) -> "Snapshot":
+    def read(cls, people_file: Location, neighbours: Location, settings: Settings, until: int | None) -> "Snapshot":
         people, lists = read_parquet(people_file).sort_by("user"), read_parquet(neighbours)
         ids, size = people["user"].combine_chunks(), len(people)
         linked, ties = positions(lists["id"], ids), pc.list_flatten(lists["addressed"])
@@ -50,12 +58,16 @@ class Snapshot:
         once_suggestible, graph = ~people["barred"].to_numpy(), settings.graph
         return cls(
             ids,
+            pc.coalesce(people["real_name"], people["name"]).combine_chunks(),
             people["name"].combine_chunks(),
             once_suggestible,
             once_suggestible & ~people["departed"].to_numpy(),
             people["recently_sent"].to_numpy(),
-            _uses(people["groups"].combine_chunks()),
-            _uses(people["tags"].combine_chunks()),
+            people["heat"].to_numpy(),
+            people["last_sent"].fill_null(-1).to_numpy(),
+            _uses(people["groups"], "posts"),
+            _uses(people["groups"], "heat").matrix,
+            _uses(people["tags"], "posts"),
             Network.of(decayed, graph.direction, graph.candidate_direction or graph.direction),
             in_degree,
             recent_in_degree,
@@ -65,6 +77,12 @@ class Snapshot:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def named(self, users: Ints, candidates: Ints) -> dict[str, pa.Array]:
+        """The columns that say who is in each pair."""
+        kinds = {"": self.ids, "_name": self.names, "_handle": self.handles}
+        roles = {"user": users, "candidate": candidates}
+        return {role + kind: known.take(own) for role, own in roles.items() for kind, known in kinds.items()}
 
     def strangers(self, users: Ints, known: Direction = "both") -> Mask:
         """For each of ``users``, who may be suggested. Edges in the ``known`` direction rule people out."""
@@ -83,10 +101,19 @@ class Snapshot:
         return np.lexsort((-self.recently_sent, -self.in_degree, -self.popularity))
 
     @cached_property
+    def group_activity(self) -> tuple[csr_array, csr_array]:
+        """The share of each user's recent posts that are in each group, and of each group's that are by each user."""
+        # A trace of what is long past, so that it still outranks what never happened.
+        heats = self.group_heats + 1e-6 * self.groups.matrix
+        habits, voices = heats.sqrt(), heats.T.tocsr()
+        return scale_rows(habits, inverse(habits.sum(axis=1))), scale_rows(voices, 1 / (voices.sum(axis=1) + 1))
+
+    @cached_property
     def tag_profiles(self) -> csr_array:
         return unit_rows(self.tags.matrix.astype(np.float64))
 
 
-def _uses(lists: pa.ListArray) -> Facet:
-    labels, posts = (pa.ListArray.from_arrays(lists.offsets, lists.values.field(name)) for name in ("label", "posts"))
-    return Facet.from_lists(labels, posts)
+def _uses(column: pa.ChunkedArray, amount: str) -> Facet:
+    lists = column.combine_chunks()
+    labels, amounts = (pa.ListArray.from_arrays(lists.offsets, lists.values.field(name)) for name in ("label", amount))
+    return Facet.from_lists(labels, amounts)

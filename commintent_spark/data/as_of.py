@@ -19,7 +19,8 @@ def as_of(data: Dataset, micros: int | None, keep_undated: bool, scratch: Scratc
 
     Follows, follower counts and reactions without a time are usually gathered at the end, and so would tell every
     earlier moment its future. They are left out, and so is an @name if only a later post shows such a person. At an
-    instant it is also unknown who will leave, and who is a member but has yet to be seen.
+    instant it is also unknown who will leave or pause, what they will join or write of themselves, and who is a member
+    but has yet to be seen.
 
     Args:
         keep_undated: Take all that has no time as always known.
@@ -31,7 +32,8 @@ def as_of(data: Dataset, micros: int | None, keep_undated: bool, scratch: Scratc
     if data.audit.kept("users") and not keep_undated:
         others = past.where("`table` != 'users'")
         seen = past.where("`table` = 'users'").join(others.selectExpr(EVERYONE_NAMED), "user", how="left_semi")
-        past = others.unionByName(scratch.materialise(seen.withColumn("active", F.lit(True)), "members"))
+        unknown = {name: F.lit(None).cast(seen.schema[name].dataType) for name in ("about", "groups", "capacity")}
+        past = others.unionByName(scratch.materialise(seen.withColumns({"active": F.lit(True), **unknown}), "members"))
     return data.narrowed(past)
 
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from commintent_spark.data.rules.audit import Audit, Tally
 from commintent_spark.data.rules.leavers import Leavers
+from commintent_spark.data.rules.marks import normalised
 from commintent_spark.data.rules.suppression import Suppression
 from commintent_spark.data.schema import FOLLOWS, INTERACTIONS, POSTS, USERS, Table
 from commintent_spark.engine.scratch import Scratch
@@ -39,7 +40,12 @@ class Dataset:
 
     @property
     def users(self) -> DataFrame:
-        return self._kept(USERS).select(*USERS.columns).withColumn("name_keys", F.expr("coalesce(name_keys, array())"))
+        """Of the input's further columns, it has only those that the rules of introductions name."""
+        ruled = [name for name in map(normalised, self.settings.introduce.columns) if name not in USERS.columns]
+        users = self._kept(USERS).select(
+            *USERS.columns, *(attribute(name).alias(name) for name in dict.fromkeys(ruled))
+        )
+        return users.withColumns({name: F.expr(f"coalesce(`{name}`, array())") for name in ("name_keys", "groups")})
 
     @property
     def follows(self) -> DataFrame:
@@ -70,3 +76,10 @@ class Dataset:
 def rejected_rows(records: DataFrame) -> DataFrame:
     rejected = records.where("rejected IS NOT NULL")
     return rejected.selectExpr("`table`", "substring_index(file, '/', -2) AS file", "row", "rejected AS reason")
+
+
+def attribute(name: str) -> Column:
+    """A user's value in a further column, by its normalised name. Null if it is blank, or there is no such column."""
+    prefix = f"{name}="
+    found = F.array_max(F.filter("attributes", lambda pair: pair.startswith(prefix) & (pair != prefix)))
+    return F.regexp_replace(found, "^[^=]*=", "")

@@ -89,9 +89,10 @@ def discover(inputs: Sequence[PathLike], settings: Settings) -> Inputs:
     return search.through(inputs)
 
 
-def discover_pairs(inputs: Sequence[PathLike], settings: Settings) -> Inputs:
-    """Find lists of pairs. An earlier output folder stands for its ``contacts``."""
-    return _Search(settings, {"contacts": PAIRS}, (PAIRS,)).through(inputs)
+def discover_pairs(inputs: Sequence[PathLike], table: Table = PAIRS) -> Inputs:
+    """Find lists of pairs. An earlier output folder stands for those that it holds."""
+    names = ("introductions", "held_out", *(["contacts"] if table == PAIRS else []))
+    return _Search(Settings(), dict.fromkeys(names, table), (table,)).through(inputs)
 
 
 def discover_drafts(given: PathLike, settings: Settings) -> Inputs:
@@ -196,7 +197,7 @@ class _Search:
             self.suppression = self.suppression.joined(Suppression.read(tree[SUPPRESSION_FILE]))
         # An output that was put in a table's folder is none of that table's files.
         tops = {path.partition("/")[0] for path in outputs if path.endswith(f"/{MANIFEST}")}
-        meant = {path for path in outputs if self._table_of(path) and path.partition("/")[0] not in tops}
+        meant = {path for path in outputs if self._table_of(path) in self.named and path.partition("/")[0] not in tops}
         return self.unread.without(tree, outputs - meant, Why.OUTPUT)
 
     def _table_of(self, path: str) -> str | None:

@@ -12,6 +12,7 @@ MOST_USERS = 5_000_000
 EVERYONE_NAMED = "explode(concat(array(author, reply_to_user, src, dst, user), coalesce(mentions, array()))) AS user"
 _FACTS = {
     "name": "name",
+    "real_name": "real_name",
     "followers": "followers",
     "barred": "coalesce(is_bot OR is_guest, false)",
     "departed": "coalesce(NOT active, false)",

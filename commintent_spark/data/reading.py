@@ -9,15 +9,15 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from commintent_spark.data.dataset import Dataset
-from commintent_spark.data.discovery import Inputs
+from commintent_spark.data.discovery import Inputs, PathLike, discover_pairs
 from commintent_spark.data.exports import links, mbox
 from commintent_spark.data.records import frame_records, read_records
-from commintent_spark.data.rules import copies, exclusions, names, opt_outs
+from commintent_spark.data.rules import copies, exclusions, names, opt_outs, profiles
 from commintent_spark.data.rules.audit import Audit, Tally
 from commintent_spark.data.rules.leavers import Leavers
 from commintent_spark.data.rules.opt_out_lists import listed_opt_outs
 from commintent_spark.data.rules.suppression import Suppression
-from commintent_spark.data.schema import INTERACTIONS, PAIRS, POSTS, TABLES, WINNING_RULES, Dropped
+from commintent_spark.data.schema import INTERACTIONS, PAIRS, POSTS, TABLES, WINNING_RULES, Dropped, Table
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.errors import UserError
@@ -35,19 +35,19 @@ def dataset_from_frames(frames: Mapping[str, DataFrame], settings: Settings, scr
     return _assemble(reduce(DataFrame.unionByName, records), settings, scratch)
 
 
-def read_pairs(
-    spark: SparkSession, sources: Sequence[DataFrame | Inputs], settings: Settings, scratch: Scratch
-) -> DataFrame:
-    """``user string, candidate string``. No row may be lost, since a dismissed pair would come back."""
+def read_pairs(sources: Sequence[DataFrame | PathLike], scratch: Scratch, table: Table = PAIRS) -> DataFrame:
+    """The table's columns. No row may be lost, since a dismissed pair would come back."""
+    # The archive's format and column settings do not describe these files.
+    plain = Settings()
     records = [
-        read_records(spark, source, (PAIRS,), settings)
-        if isinstance(source, Inputs)
-        else frame_records(source, PAIRS, settings, "the DataFrame of pairs")
+        frame_records(source, table, plain, "the DataFrame of pairs")
+        if isinstance(source, DataFrame)
+        else read_records(scratch.spark, discover_pairs([source], table), (table,), plain)
         for source in sources
     ]
     saved = scratch.materialise(reduce(DataFrame.unionByName, records), "pairs")
     Tally(saved).check(0, "Correct or remove those rows.")
-    return saved.where("dropped IS NULL").select(*PAIRS.columns)
+    return saved.where("dropped IS NULL").select(*table.columns)
 
 
 def _assemble(raw: DataFrame, settings: Settings, scratch: Scratch, inputs: Inputs | None = None) -> Dataset:
@@ -79,12 +79,16 @@ def _cleaned(raw: DataFrame, settings: Settings, scratch: Scratch, inputs: Input
     excluded = exclusions.excluded_groups(records, privacy.exclude_groups, suppression) if is_excluding else None
     if excluded:
         records = scratch.materialise(exclusions.without_groups(records, excluded), "excluded")
+    if tally.has_users_from_elsewhere:
+        records = profiles.with_matched_users(records, scratch)
     has_winning_rules, unmerged = bool(excluded) or tally.has_dropped(*WINNING_RULES), records
     records = _merged(records, tally, has_winning_rules, scratch)
     has_withdrawn_text = bool(excluded) or (has_winning_rules and records is not unmerged)
     private_groups = inputs.private_groups if inputs and not privacy.include_private else frozenset()
     if is_excluding or private_groups or tally.has_dropped(Dropped.PRIVATE):
         suppression = suppression.with_groups(privacy.exclude_groups, exclusions.closed_groups(records, private_groups))
+    if tally.total("with_groups") and (suppression.groups or suppression.closed_groups):
+        records = scratch.materialise(profiles.without_closed_groups(records, suppression), "members")
     records, unmatched = _linked(records, tally, scratch)
     leavers = Leavers()
     if listed or suppression.people or tally.total("opted_out"):

@@ -22,7 +22,7 @@ from commintent_spark.data.rules.cells import Cells
 from commintent_spark.data.rules.cleaning import RawRows, clean, fatal_record
 from commintent_spark.data.rules.columns import Layout, best_fit, find_layout
 from commintent_spark.data.rules.marks import Audience
-from commintent_spark.data.schema import POSTS, RECORD, TABLES, TEXT, Table
+from commintent_spark.data.schema import POSTS, RECORD, TABLES, TEXT, USERS, Table
 from commintent_spark.data.tables import groups
 from commintent_spark.data.tables.formats import TableFile, open_table
 from commintent_spark.engine.capabilities import Engine
@@ -56,7 +56,7 @@ def read_part(part: Part, settings: Settings) -> Iterator[pa.RecordBatch]:
         with explaining_failures(part.file):
             file = open_table(part.file, [part.table], settings.input, part.piece)
             layout = _layout_of(part, file, settings)
-            dates = layout.columns.get("created_at")
+            dates = layout.columns.get("joined_at" if part.table == USERS else "created_at")
             for number, rows in enumerate(file.rows([name for name in layout.needed if name in file.header])):
                 if (
                     number == 0
@@ -74,7 +74,7 @@ def read_part(part: Part, settings: Settings) -> Iterator[pa.RecordBatch]:
 
 def _layout_of(part: Part, file: TableFile, settings: Settings) -> Layout:
     layout = find_layout(part.table, list(dict.fromkeys([*file.header, *part.constants])), settings.input, str(part))
-    layout = replace(layout.without_marks_in(file.types), may_have_decimal_commas=file.may_have_decimal_commas)
+    layout = replace(layout.for_types(file.types), may_have_decimal_commas=file.may_have_decimal_commas)
     if not part.groups or (part.table != POSTS and "group_id" not in layout.columns):
         return layout
     if "group_id" not in layout.columns:
@@ -112,7 +112,7 @@ def _with_outside_columns(batch: pa.RecordBatch, part: Part, layout: Layout, set
 
 def frame_records(frame: DataFrame, table: Table, settings: Settings, source: str) -> DataFrame:
     """Records of a caller's DataFrame."""
-    layout = find_layout(table, frame.columns, settings.input, source).without_marks_in(dict(frame.dtypes))
+    layout = find_layout(table, frame.columns, settings.input, source).for_types(dict(frame.dtypes))
 
     def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         first = 1

@@ -46,14 +46,21 @@ POSTS = Table(
 INTERACTIONS = Table(
     "interactions", ("src", "dst"), ("created_at", "kind", "weight", "private", "group", "group_id"), ("post_id",)
 )
+PROFILE = ("real_name", "joined_at", "about", "groups", "timezone", "manager", "capacity")
+"""The columns of ``users`` that introductions go by."""
 USERS = Table(
-    "users", ("user",), ("name", "followers", "is_bot", "is_guest", "active", "opted_out", "category", "name_keys")
+    "users",
+    ("user",),
+    ("name", "followers", "is_bot", "is_guest", "active", "opted_out", "category", "name_keys", *PROFILE),
 )
 FOLLOWS = Table("follows", ("src", "dst"), ("created_at",))
 TABLES = {table.name: table for table in (POSTS, INTERACTIONS, USERS, FOLLOWS)}
 
 PAIRS = Table("pairs", ("user", "candidate"))
 """Pairs to exclude or score. They are read like a table, but are no part of a dataset."""
+
+SHOWN = Table("shown", ("user", "candidate"), ("held_out",))
+"""Earlier introductions."""
 
 DRAFTS = Table(
     "drafts",
@@ -100,13 +107,12 @@ COLUMN_TYPES = {
         ("post_id", "author", "text", "group", "group_id", "thread_id", "reply_to_post", "reply_to_user"), TEXT
     ),
     **dict.fromkeys(("src", "dst", "kind", "user", "name", "category", "candidate"), TEXT),
-    **dict.fromkeys(("private", "is_bot", "is_guest", "active", "opted_out"), pa.bool_()),
-    "created_at": TIME,
-    "mentions": NAMES,
-    "hashtags": NAMES,
-    "name_keys": NAMES,
+    **dict.fromkeys(("real_name", "about", "timezone", "manager"), TEXT),
+    **dict.fromkeys(("private", "is_bot", "is_guest", "active", "opted_out", "held_out"), pa.bool_()),
+    **dict.fromkeys(("created_at", "joined_at"), TIME),
+    **dict.fromkeys(("mentions", "hashtags", "name_keys", "groups"), NAMES),
     "weight": pa.float64(),
-    "followers": pa.int64(),
+    **dict.fromkeys(("followers", "capacity"), pa.int64()),
 }
 
 RECORD = pa.schema(
@@ -135,6 +141,8 @@ RECORD = pa.schema(
         "revision": TEXT,
         "part_of": TEXT,
         "other_names": NAMES,
+        # A user's further columns, each as name=value, for the rules of introductions.
+        "attributes": NAMES,
         # Work left for Spark, where the input has no mentions or reply_to_user column.
         "typed_names": pa.list_(NAMES),
         "handles": NAMES,

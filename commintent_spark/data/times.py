@@ -3,8 +3,8 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import partial
-from zoneinfo import ZoneInfo
+from functools import cache, partial
+from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
 
@@ -12,6 +12,7 @@ from commintent_spark.data.values import Ambiguous, Unreadable
 from commintent_spark.settings import DateOrder, InputSettings
 
 EARLIEST, LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+MICROS_PER_DAY = 86_400e6
 OUT_OF_RANGE = "is not between 1970 and 2200"
 CLOCK_TOLERANCE = timedelta(days=1)
 """A time in the wrong zone is at most this far ahead."""
@@ -27,6 +28,9 @@ _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[+-][\d:]+)
 # As a count since 1970, these would be decades away.
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d(?:[0-5]\d){1,2}|[0-2]\d)")
 _NAMED_ZONE = re.compile(r"[ \[(]+([A-Z][A-Za-z_]+(?:/[A-Z][\w+-]+)+)[\])]?$")
+_OFFSET = re.compile(
+    r"(?i)\(?(?:UTC|GMT)? ?(?P<sign>[+-]?)(?P<hours>\d\d?(?:[.,]\d\d?)??)(?::?(?P<minutes>[0-5]\d))?(?:\).*)?"
+)
 _RESPELLINGS = [
     (re.compile(pattern), spelling)
     for pattern, spelling in (
@@ -53,6 +57,24 @@ def instant(cell: str, settings: InputSettings) -> datetime:
     if not EARLIEST <= time < LATEST:
         raise Unreadable(OUT_OF_RANGE)
     return time.astimezone(UTC)
+
+
+def hours_ahead(zone: str, time: datetime) -> float | None:
+    """Of UTC, for a zone's name in any case, or an offset.
+
+    >>> [hours_ahead(zone, EARLIEST) for zone in ("asia/kolkata", "(UTC-03:30) Newfoundland", "5.75", "Mars")]
+    [5.5, -3.5, 5.75, None]
+    """
+    if offset := _OFFSET.fullmatch(zone.replace("\u2212", "-")):
+        hours = float(offset["hours"].replace(",", ".")) + int(offset["minutes"] or 0) / 60
+        return hours * (-1 if offset["sign"] == "-" else 1) if hours <= 14 else None
+    name = _zone_names().get(zone.lower().replace(" ", "_"))
+    return (ZoneInfo(name).utcoffset(time) or timedelta()) / timedelta(hours=1) if name else None
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
 
 
 def micros(time: datetime) -> int:

@@ -101,6 +101,15 @@ def count(cell: str) -> int:
     return round(amount(cell, "," if "." in cell else "."))
 
 
+def capacity(cell: str) -> int:
+    """Reading past it could introduce someone who asked for a pause."""
+    if not (whole := re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", cell)):
+        raise Ambiguous(
+            "is not a whole number from 0 up. Correct it, or skip the column with --set input.ignore_columns=NAME"
+        )
+    return int(whole[1])
+
+
 def kind(cell: str) -> str:
     if cell.lower() not in KINDS:
         raise Unreadable(f"is not one of {', '.join(KINDS)}")

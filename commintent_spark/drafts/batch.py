@@ -55,7 +55,8 @@ def suggest_for_drafts(
             "reason": pa.string(),
         }
         | dict.fromkeys(model.method.columns, pa.float64())
-        | ({"candidate_name": pa.string()} if any(people.names) else {})
+        | ({"candidate_name": pa.string()} if any(people.names) or any(people.real_names) else {})
+        | ({"candidate_handle": pa.string()} if any(people.names) and any(people.real_names) else {})
     )
     with step(scratch.engine, "Ranking people for each draft"):
         events = as_events(_beside_their_parents(drafts.kept, past))

@@ -52,6 +52,7 @@ def _header_from_1(header: dict[str, Any]) -> dict[str, Any]:
         "suppression": suppression.with_namesakes(filter(None, header["names"])).model_dump(),
         "uses_undated": True,
         "name_keys": [None] * len(header["ids"]),
+        "real_names": [None] * len(header["ids"]),
         "places": {},
     }
 

@@ -71,6 +71,7 @@ def write(model: Model, memory: Memory, file: IO[bytes]) -> None:
         "ids": people.ids,
         "names": people.names,
         "name_keys": people.name_keys,
+        "real_names": people.real_names,
         "places": {field.name: list(getattr(memory.places, field.name).items()) for field in fields(Places)},
     }
     tables = memory.history.dump(everyone) | {
@@ -108,7 +109,7 @@ def load(folder: Location) -> tuple[Model, Memory]:
             Suppression.model_validate(header["suppression"]),
             *(header[name] for name in _PLAIN_FIELDS),
         )
-        people = People(header["ids"], header["names"], header["name_keys"], tables["facts"])
+        people = People(header["ids"], header["names"], header["name_keys"], header["real_names"], tables["facts"])
         places = Places(**{name: dict(pairs) for name, pairs in header["places"].items()})
         return model, Memory(people, places, model.empty_history().restore(tables), RecentPosts(tables["recent"]))
 

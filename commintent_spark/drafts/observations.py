@@ -92,6 +92,7 @@ class Observations:
         number, facts = self._people.add(user), self._people.facts
         facts["listed"][number] = True
         self._people.rename(number, name, other_names)
+        self._people.real_names[number] = row["real_name"] or self._people.real_names[number]
         if followers is not None and self._model.uses_undated:
             facts["followers"][number] = followers
         marks = {

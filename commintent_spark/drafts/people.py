@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,16 @@ class People(Directory):
     """Numbers are given out as people arrive, so they say nothing about the order of ids."""
 
     def __init__(
-        self, ids: list[str], names: list[str | None], name_keys: list[list[str] | None], facts: Arrays
+        self,
+        ids: list[str],
+        names: list[str | None],
+        name_keys: list[list[str] | None],
+        real_names: list[str | None],
+        facts: Arrays,
     ) -> None:
         super().__init__(ids, names, name_keys)
+        self.real_names = real_names
+        """Only to show. They are looked up by ``name_keys``."""
         self.facts = Columns(FACTS)
         self.facts.put(np.arange(len(ids)), facts)
         self.by_id: Ints = np.array(sorted(range(len(ids)), key=ids.__getitem__), np.int64)
@@ -42,6 +50,7 @@ class People(Directory):
             self.ids.append(user)
             self.names.append(None)
             self.name_keys.append(None)
+            self.real_names.append(None)
             self.facts.reserve(len(self))
             self._index(number)
         return self.numbers[user]
@@ -59,8 +68,13 @@ class People(Directory):
 
     def only(self, kept: Ints) -> "People":
         """These people, numbered afresh in this order."""
-        ids, names, keys = ([column[number] for number in kept] for column in (self.ids, self.names, self.name_keys))
-        return People(ids, names, keys, self.facts.take(kept))
+        columns: list[Any] = [[column[number] for number in kept] for column in self.columns]
+        return People(*columns, self.facts.take(kept))  # type: ignore[call-arg]
+
+    @property
+    def columns(self) -> tuple[list[Any], ...]:
+        """The lists that it was made from."""
+        return self.ids, self.names, self.name_keys, self.real_names
 
     def without_hindsight(self) -> "People":
         """As they stand to a past post: it is not known when a member joined, or left."""

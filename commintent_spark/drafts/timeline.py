@@ -62,9 +62,11 @@ def events_in(batch: pa.RecordBatch | pa.Table) -> list[Event]:
 def people_of(data: Dataset, with_followers: bool, scratch: Scratch) -> People:
     """Everyone whom any table names."""
     table = on_the_driver(people_in(data.records.where("rejected IS NULL")), scratch)
-    ids, names, keys = (table[name].to_pylist() for name in ("user", "name", "name_keys"))
+    ids, names, keys, real_names = (table[name].to_pylist() for name in ("user", "name", "name_keys", "real_name"))
     facts = {name: table[name].to_numpy() for name in FACTS if with_followers or name != "followers"}
-    return People(ids, names, [own or None for own in keys], {"followers": np.full(len(ids), np.nan)} | facts)
+    return People(
+        ids, names, [own or None for own in keys], real_names, {"followers": np.full(len(ids), np.nan)} | facts
+    )
 
 
 def places_of(data: Dataset) -> Places:
@@ -89,7 +91,7 @@ class SharedModel:
 
     @classmethod
     def save(cls, model: Model, people: People, scratch: Scratch) -> "SharedModel":
-        columns = [people.ids, people.names, people.name_keys, people.facts.take(np.arange(len(people)))]
+        columns = [*people.columns, people.facts.take(np.arange(len(people)))]
         state = State.save((model.topics, columns), scratch.folder.new_child("model"))
         return cls(replace(model, topics=LearnedTopics.none()), state)
 

@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from commintent_spark.contacts.method import method_named
+from commintent_spark.contacts.method import Method, method_named
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.times import time_of
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.errors import Unsupported
-from commintent_spark.evaluation import sweep
+from commintent_spark.evaluation import introductions, sweep
 from commintent_spark.evaluation.findings import Findings
 from commintent_spark.evaluation.metrics import accuracy, means, metric_names, spread
 from commintent_spark.evaluation.splits import TimeSplit, replies_alone
 from commintent_spark.evaluation.trials import Trial
+from commintent_spark.graph.edges import addresses
 from commintent_spark.graph.hiding import Fold
 from commintent_spark.settings import Settings
 
@@ -23,9 +24,14 @@ _PER_USER = ["P@5", "R@5", "MRR@5", "nDCG@10"]
 
 
 def in_time(
-    split: TimeSplit, methods: Sequence[str], settings: Settings, scratch: Scratch, with_sweep: bool
+    split: TimeSplit,
+    methods: Sequence[str],
+    settings: Settings,
+    scratch: Scratch,
+    with_sweep: bool,
+    with_introductions: bool = False,
 ) -> Findings:
-    """The ``temporal`` protocol."""
+    """The ``temporal`` protocol. Introductions are tested with the first of ``methods``."""
     if split.was_mostly_undated and not settings.evaluate.use_undated:
         raise Unsupported(
             "Most contacts in this archive have no time, and lists are made from them all, so a test on the others "
@@ -35,7 +41,12 @@ def in_time(
     found = Findings(
         facts={"contacts": {"protocol": "temporal", "cutoff": time_of(split.cutoff), "population": trial.population}}
     )
-    cases = _cases(trial, methods, found).assign(fold=0)
+    tested = _named(methods, settings)
+    cases = _cases(trial, tested, found).assign(fold=0)
+    if with_introductions:
+        with found.attempt("introduction_accuracy"):
+            first, later = {methods[0]: tested[methods[0]]}, addresses(split.future)
+            found.tables["introduction_accuracy"] = introductions.in_time(trial.community, first, later)
     if with_sweep and _can_sweep(trial, methods, found):
         grid = sweep.grid(trial).assign(fold=0)
         sweep.add_curves(found, grid)
@@ -75,12 +86,18 @@ def in_folds(data: Dataset, methods: Sequence[str], settings: Settings, scratch:
         if len(trials) > 1:
             sweep.add_choice(found, grid[grid.fold == 0], grid[grid.fold > 0])
     return _with_accuracy(
-        found, pd.concat([_cases(trial, methods, found).assign(fold=number) for number, trial in enumerate(trials)])
+        found,
+        pd.concat(
+            [_cases(trial, _named(methods, settings), found).assign(fold=number) for number, trial in enumerate(trials)]
+        ),
     )
 
 
-def _cases(trial: Trial, methods: Sequence[str], found: Findings) -> pd.DataFrame:
-    tested = {name: method_named(name, trial.community.settings) for name in methods}
+def _named(methods: Sequence[str], settings: Settings) -> dict[str, Method]:
+    return {name: method_named(name, settings) for name in methods}
+
+
+def _cases(trial: Trial, tested: dict[str, Method], found: Findings) -> pd.DataFrame:
     lists = trial.lists(tested)
     if "ranker" in tested:
         found.add_ranker("contact", tested["ranker"].notes)

@@ -41,6 +41,16 @@ def half_width(spread: Floats | pd.Series, count: Ints | pd.Series | int) -> Flo
     return stdtrit(count - 1, 0.975) * spread / np.sqrt(count)
 
 
+def wilson(hits: int, cases: int) -> tuple[float, float, float]:
+    """A share, and its 95% interval."""
+    from scipy.stats import binomtest
+
+    if not cases:
+        return np.nan, np.nan, np.nan
+    low, high = binomtest(hits, cases).proportion_ci(method="wilson")
+    return hits / cases, low, high
+
+
 def means(cases: pd.DataFrame, by: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
     """The columns ``by``, then ``metric, mean, low, high, cases``."""
     grouped = cases.groupby(list(by), sort=False)

@@ -99,7 +99,7 @@ class Trial:
 
         plan = Plan.of(self.community, any(method.reads_posts for method in methods.values()), self.users)
         with step(self.community.engine, f"Ranking for {len(self.users):,} test users"):
-            found = plan.run(rank, [], _LISTS, self.community.scratch).toArrow()
+            found = plan.run(rank, [], _LISTS).toArrow()
         return found.sort_by([("variant", "ascending"), ("user", "ascending")]).combine_chunks()
 
     def cases(self, lists: pa.Table, truth: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -7,13 +7,12 @@ from pyspark.sql import functions as F
 
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.schema import CONTACT_KINDS
-from commintent_spark.data.times import micros
+from commintent_spark.data.times import MICROS_PER_DAY, micros
 from commintent_spark.settings import Direction
 
 if TYPE_CHECKING:
     from graphframes import GraphFrame
 
-_MICROS_PER_DAY = 86_400e6
 # Older edges weigh the same, which keeps their weights above zero.
 _MOST_HALF_LIVES = 500
 
@@ -21,7 +20,12 @@ _MOST_HALF_LIVES = 500
 def age_in_days(data: Dataset) -> Column:
     """Days from ``created_at`` to the end of the history. Null without a time."""
     latest = micros(data.audit.latest) if data.audit.latest else 0
-    return (F.lit(latest) - F.unix_micros("created_at")) / _MICROS_PER_DAY
+    return (F.lit(latest) - F.unix_micros("created_at")) / MICROS_PER_DAY
+
+
+def decay(age: Column, half_life: float) -> Column:
+    """What is left of an event. ``least`` skips nulls, so one without a time counts as the oldest."""
+    return F.pow(0.5, F.least(age / half_life, F.lit(_MOST_HALF_LIVES)))
 
 
 def is_contact() -> Column:
@@ -46,11 +50,9 @@ def contact_edges(data: Dataset, half_life_days: float) -> DataFrame:
         time halved for every ``half_life_days`` of its age; ``age double``, days since the latest, or null.
     """
     events = addresses(data).withColumn("age", age_in_days(data))
-    # `least` skips nulls, so an event without a time counts as the oldest.
-    decay = F.pow(0.5, F.least(F.col("age") / half_life_days, F.lit(_MOST_HALF_LIVES)))
     return events.groupBy("src", "dst").agg(
         F.sum("weight").alias("weight"),
-        F.sum(F.col("weight") * decay).alias("decayed_weight"),
+        F.sum(F.col("weight") * decay(F.col("age"), half_life_days)).alias("decayed_weight"),
         F.min("age").alias("age"),
     )
 

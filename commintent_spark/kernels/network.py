@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from commintent_spark.kernels.arrays import Floats, Ints, inverse, row_sizes, scale_rows
-from commintent_spark.kernels.sparse import row_dots
+from commintent_spark.kernels.sparse import paired_dots
 from commintent_spark.settings import Direction
 
 _REVERSE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
@@ -51,13 +51,10 @@ class Network:
     def degrees(self, direction: Direction) -> Ints:
         return row_sizes(self.ties[direction])
 
-    def mutual_contacts(self, users: Ints, rows: Ints, others: Ints) -> Floats:
-        """How many neighbours each of ``users[rows]`` shares with its other, in either direction."""
-        cells = csr_array((np.ones(len(rows)), (rows, others)), shape=(len(users), self.decayed.shape[0]))
-        shared = row_dots(self._both_sorted[users], self._both_sorted, cells)
-        return (
-            csr_array((shared, cells.indices, cells.indptr), shape=cells.shape)[rows, others] if len(rows) else shared
-        )
+    def mutual_contacts(self, users: Ints, others: Ints) -> Floats:
+        """How many neighbours each pair shares, in either direction."""
+        distinct, rows = np.unique(users, return_inverse=True)
+        return paired_dots(self._both_sorted[distinct], self._both_sorted, rows, others)
 
     @cached_property
     def _both_sorted(self) -> csr_array:

@@ -12,10 +12,10 @@ _Rows = tuple[Ints, Ints, Floats]
 def top_entries(
     matrix: csr_array, budget: int, without: csr_array | None = None, allowed: Mask | None = None
 ) -> csr_array:
-    """The ``budget`` largest entries above 0 of each row, in ``allowed`` columns and not in ``without``."""
+    """The ``budget`` largest entries above 0 of each row, in ``allowed`` columns or cells and not in ``without``."""
     without = csr_array(matrix.shape) if without is None else without
     allowed = np.ones(matrix.shape[1], bool) if allowed is None else allowed
-    starts, columns, values = _top_entries(_parts(matrix), budget, _parts(without), allowed)
+    starts, columns, values = _top_entries(_parts(matrix), budget, _parts(without), np.atleast_2d(allowed))
     return csr_array((values, columns, starts), shape=matrix.shape)
 
 
@@ -28,6 +28,13 @@ def row_dots(left: csr_array, right: csr_array, cells: csr_array) -> Floats:
     """``left @ right.T`` at each stored entry of ``cells``. The indices of ``right`` must be sorted."""
     own, wanted = _parts(left), _parts(cells)
     return _row_dots(own, _trimmed(_parts(right), wanted[1], own[1], left.shape[1]), wanted, left.shape[1])
+
+
+def paired_dots(left: csr_array, right: csr_array, rows: Ints, others: Ints) -> Floats:
+    """The same for distinct pairs in any order."""
+    cells = csr_array((np.ones(len(rows)), (rows, others)), shape=(left.shape[0], right.shape[0]))
+    dots = row_dots(left, right, cells)
+    return csr_array((dots, cells.indices, cells.indptr), shape=cells.shape)[rows, others] if len(rows) else dots
 
 
 @compiled
@@ -60,15 +67,15 @@ def _top_entries(matrix: _Rows, budget: int, without: _Rows, allowed: Mask) -> _
         np.empty(size, np.int32),
         np.empty(size, np.float32),
     )
-    is_open, heap, end = allowed.copy(), np.empty(budget, np.int64), 0
+    is_open, heap, end = np.ones(allowed.shape[1], np.bool_), np.empty(budget, np.int64), 0
     for row in range(len(starts) - 1):
-        barred = without[1][without[0][row] : without[0][row + 1]]
+        barred, is_allowed = without[1][without[0][row] : without[0][row + 1]], allowed[row % len(allowed)]
         for column in barred:
             is_open[column] = False
         # The bits of a positive float sort as it does. Beside them, the column breaks ties towards the lower.
         count = 0
         for entry in range(starts[row], starts[row + 1]):
-            if values[entry] > 0 and is_open[columns[entry]]:
+            if values[entry] > 0 and is_allowed[columns[entry]] and is_open[columns[entry]]:
                 key = (np.int64(np.float32(values[entry]).view(np.int32)) << 32) + (2**31 - 1 - columns[entry])
                 count = _offer(heap, count, key)
         for key in heap[:count]:
@@ -76,7 +83,7 @@ def _top_entries(matrix: _Rows, budget: int, without: _Rows, allowed: Mask) -> _
             end += 1
         kept_starts[row + 1] = end
         for column in barred:
-            is_open[column] = allowed[column]
+            is_open[column] = True
     return kept_starts, kept_columns[:end], kept_values[:end]
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from commintent_spark.learning.forest import Forest
 from commintent_spark.learning.perceptron import Perceptron
 
 LEARNED = "learned"
-NO_STRONG_SIGNAL = "the best of the rest, with no strong signal"
 _PHRASES_IN_A_REASON = 2
 
 
@@ -40,15 +40,14 @@ class Scorer:
         margins = np.sum([model.scores(rows) for model in self._models], axis=0)
         return (1 + margins / (1 + np.abs(margins))) / 2
 
-    def reasons(self, rows: Floats, phrases: Callable[[str], Sequence[str]], otherwise: str) -> list[str]:
-        """For each row, the phrases of the signals that raised its score most.
+    def reasons(self, rows: Floats, phrases: Callable[[str], Sequence[str]], backups: Sequence[str] = ()) -> list[str]:
+        """For each row, the phrases of the signals that raised its score most, and then those of ``backups``.
 
         Args:
             phrases: For a signal, a phrase for each row, or "" where none is true.
         """
-        if not self._models:
-            return [phrase or otherwise for phrase in phrases(signal_of(self.rule))]
-        return top_reasons(self._gains(rows), phrases, otherwise)
+        gains = self._gains(rows) if self._models else {signal_of(self.rule): np.ones(len(rows))}
+        return top_reasons(gains, phrases, backups)
 
     def importance(self, rows: Floats) -> dict[str, float]:
         """Each signal's share of what moves these rows' scores, largest first."""
@@ -70,17 +69,18 @@ class Scorer:
         return signals.tolist(), np.eye(len(signals))[own]
 
 
-def top_reasons(gains: Mapping[str, Floats], phrases: Callable[[str], Sequence[str]], otherwise: str) -> list[str]:
-    """For each candidate, the true phrases of the two causes with the largest gains above 0."""
-    causes, known, sentences = list(gains), {}, []
+def top_reasons(
+    gains: Mapping[str, Floats], phrases: Callable[[str], Sequence[str]], backups: Sequence[str] = ()
+) -> list[str]:
+    """For each candidate, the first two true phrases: of the causes with gains above 0 by size, then of ``backups``."""
+    causes, known, sentences = list(gains), cache(phrases), []
     for row, own in enumerate(np.stack(list(gains.values()), axis=1).tolist()):
         said: list[str] = []
-        for gain, cause in sorted(zip(own, causes, strict=True), reverse=True):
-            if gain <= 0 or len(said) == _PHRASES_IN_A_REASON:
+        helpful = (cause for gain, cause in sorted(zip(own, causes, strict=True), reverse=True) if gain > 0)
+        for cause in chain(helpful, backups):
+            if (phrase := known(cause)[row]) and phrase not in said:
+                said.append(phrase)
+            if len(said) == _PHRASES_IN_A_REASON:
                 break
-            if cause not in known:
-                known[cause] = phrases(cause)
-            if known[cause][row] and known[cause][row] not in said:
-                said.append(known[cause][row])
-        sentences.append("; ".join(said) or otherwise)
+        sentences.append("; ".join(said))
     return sentences

@@ -17,16 +17,24 @@ def check_writable(spark: SparkSession, schema: str, names: Iterable[str]) -> No
     if not spark.catalog.databaseExists(schema):
         raise UserError(f"output.catalog: there is no schema {schema}. Create it first.")
     for table in (f"{schema}.{name}" for name in names):
-        if spark.catalog.tableExists(table) and not any(
-            _OUR_MARK in value for value in _details(spark, table).values()
-        ):
+        if spark.catalog.tableExists(table) and not _is_ours(spark, table):
             raise UserError(f"commintent did not write the table {table}. Choose another output.catalog.")
 
 
+def ours_among(spark: SparkSession, schema: str, names: Iterable[str]) -> list[str]:
+    """Those that are there, and that we wrote."""
+    return [
+        name for name in names if spark.catalog.tableExists(f"{schema}.{name}") and _is_ours(spark, f"{schema}.{name}")
+    ]
+
+
 def own_table(spark: SparkSession, schema: str, name: str, columns: str) -> str:
-    """The full name of one of our tables, which is made empty if it is not there."""
+    """The full name of one of our tables, which is made empty if it is not there, and given any columns it lacks."""
     check_writable(spark, schema, [name])
     spark.sql(f"CREATE TABLE IF NOT EXISTS {schema}.{name} ({columns}) COMMENT '{_OUR_MARK}'")
+    known = spark.table(f"{schema}.{name}").columns
+    if missing := [column for column in columns.split(", ") if column.split()[0] not in known]:
+        spark.sql(f"ALTER TABLE {schema}.{name} ADD COLUMNS ({', '.join(missing)})")
     _keep_values_out_of_the_log(spark, f"{schema}.{name}")
     return f"{schema}.{name}"
 
@@ -60,6 +68,10 @@ def drop_earlier_versions(spark: SparkSession, table: str) -> None:
 def _keep_values_out_of_the_log(spark: SparkSession, table: str) -> None:
     if _is_delta(spark, table):
         spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('{_STATISTICS}' = '0')")
+
+
+def _is_ours(spark: SparkSession, table: str) -> bool:
+    return any(_OUR_MARK in value for value in _details(spark, table).values())
 
 
 def _is_delta(spark: SparkSession, table: str) -> bool:

@@ -20,6 +20,7 @@ def section(found: Findings) -> Section:
     if "contact_accuracy" in found.tables:
         _add_comparison(result, found)
         ranker.add_blocks(result, found, "contact")
+        _add_introductions(result, found)
         _add_people(result, found)
         _add_sweeps(result, found)
     return result
@@ -77,6 +78,34 @@ def _add_comparison(result: Section, found: Findings) -> None:
     )
     cells = accuracy.table(table, [_MAIN, "P@1", "R@10", "MRR@10", "Hit@10"])
     result.blocks.append(Block("Which method predicts best", text, drawn, cells, sources=["contact_accuracy"]))
+
+
+def _add_introductions(result: Section, found: Findings) -> None:
+    title = "Would introductions have worked"
+    result.add_gap(title, found.gaps.get("introduction_accuracy"))
+    if (table := found.tables.get("introduction_accuracy")) is None:
+        return
+    ours, *rivals, random = table.itertuples()
+    beside = "".join(f", and {rival.talked:,.0f} when paired by {rival.method}" for rival in rivals)
+    result.headlines.append(
+        f"Of {counted(ours.pairs, 'pair')} that {ours.method} would have introduced, {ours.talked:,.0f} went on to "
+        f"talk unprompted, against {random.talked:,.1f} when paired at random{beside}."
+    )
+    cells = {
+        "pairing": table.method,
+        "pairs": table.pairs.map("{:,}".format),
+        "talked": [f"{count:,.1f}".removesuffix(".0") for count in table.talked],
+        "share": [
+            f"{row.share:.2%}" + f" ({row.low:.2%} to {row.high:.2%})" * (row.low < row.high)
+            for row in table.itertuples()
+        ],
+        "times random": table.times_random.map("{:.1f}".format),
+    }
+    text = (
+        "At the cut-off, each active person was paired with three strangers, with no rules. Nobody was told, so this "
+        "shows whether the pairs suit each other; commintent followup shows what telling them adds. Intervals are 95%."
+    )
+    result.blocks.append(Block(title, text, table=pd.DataFrame(cells), sources=["introduction_accuracy"]))
 
 
 def _add_people(result: Section, found: Findings) -> None:

@@ -219,6 +219,25 @@ class SuggestSettings(Section):
     """Leave out people who have sent nothing in this many days before the draft."""
 
 
+class IntroduceSettings(Section):
+    """Who is introduced, and to whom they may be."""
+
+    active_days: float = Field(default=90, gt=0, le=100_000)
+    """Only people who sent something, or joined, in this many days before the history's end."""
+    same: Words = ()
+    """Columns of ``users`` in which a pair must agree."""
+    different: Words = ()
+    """Columns of ``users`` in which a pair must differ."""
+    hours_apart: float | None = Field(default=None, ge=0, le=24)
+    """The widest gap between their clocks, by ``users.timezone``."""
+    held_out: float = Field(default=0, ge=0, lt=1)
+    """The share of pairs that are recorded but not shown, for ``followup`` to compare with."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.same + self.different
+
+
 class EvaluateSettings(Section):
     cutoff: datetime | None = None
     """Where the past ends, in place of ``past_share``."""
@@ -281,6 +300,7 @@ class Settings(Section):
     mentions: MentionSettings = MentionSettings()
     ranker: RankerSettings = RankerSettings()
     suggest: SuggestSettings = SuggestSettings()
+    introduce: IntroduceSettings = IntroduceSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     analyze: AnalyzeSettings = AnalyzeSettings()
     output: OutputSettings = OutputSettings()

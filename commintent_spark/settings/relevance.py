@@ -11,6 +11,7 @@ _ENGINE = tuple(f"engine.{key}" for key in EngineSettings.model_fields if key !=
 _READING = ("input", "privacy", *_ENGINE)
 _CONTACTS = (*_READING, "graph", "baselines.recent_days", "seed")
 _MENTIONS = (*_READING, "graph", "mentions")
+_ACTIVE = "introduce.active_days"
 _BY_CONTACT_METHOD = {
     "ranker": ("ranker.training_users", "evaluate.use_undated"),
     "proximity": ("proximity",),
@@ -20,18 +21,22 @@ _BY_CONTACT_METHOD = {
 _USED = {
     "recommend": _CONTACTS,
     "weekly": _CONTACTS,
+    "introduce": (*_CONTACTS, "introduce"),
+    "followup": _READING,
     "score_pairs": _CONTACTS,
     "contact_graph": _READING,
     "train": (*_MENTIONS, "suggest", "ranker.training_drafts", "evaluate.use_undated", "seed"),
     "suggest": (*_MENTIONS, "suggest"),
     "Suggester": ("input", "privacy", "graph", "mentions", "suggest"),
-    "evaluate_contacts": (*_CONTACTS, "proximity", "baselines", "ranker.training_users", "evaluate"),
+    "evaluate_contacts": (*_CONTACTS, "proximity", "baselines", "ranker.training_users", "evaluate", _ACTIVE),
     "evaluate_mentions": (*_MENTIONS, "ranker.training_drafts", "evaluate", "seed"),
-    "analyze": (*_READING, "graph", "analyze", "seed"),
-    "ingest": _READING,
+    "analyze": (*_READING, "graph", "analyze", "seed", _ACTIVE),
+    "ingest": (*_READING, "introduce.same", "introduce.different"),
     "generate": (*_ENGINE, "seed"),
 }
-_USED["run"] = _USED["demo"] = tuple({key for keys in _USED.values() for key in keys})
+_USED["run"] = _USED["demo"] = tuple(
+    {key for user in ("recommend", "train", "evaluate_contacts", "evaluate_mentions", "analyze") for key in _USED[user]}
+)
 _BY_COMMANDS_ON_SPARK = ("output", "spark", "engine.kind")
 
 
@@ -42,7 +47,7 @@ def check_used(overrides: object, user: str, method: str | None = None, is_a_job
         user: The command or call.
         method: Its ``--method``, if it has one.
     """
-    by_method = _BY_CONTACT_METHOD if _USED[user] is _CONTACTS else {}
+    by_method = _BY_CONTACT_METHOD if user in ("recommend", "weekly", "score_pairs", "introduce") else {}
     used = (*_USED[user], *by_method.get(method or "", ()), *(_BY_COMMANDS_ON_SPARK if is_a_job else ()))
     problems = []
     for key, _ in flatten(overrides) if isinstance(overrides, Mapping) else ():

@@ -1,6 +1,7 @@
 """Eq. 1 and 2: how alike two tags, or two group names, are."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
@@ -72,5 +73,13 @@ def _numbers_as_matrix(lists: pa.ChunkedArray, width: int) -> csr_array:
     return lists_as_matrix(lists, pc.list_flatten(lists).to_numpy(), width)
 
 
-def _packaged(name: str) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader((files(__package__) / "data" / name).read_bytes())).read()
+def _packaged(name: str, columns: list[str] | None = None) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader((files(__package__) / "data" / name).read_bytes())).read(columns)
+
+
+@cache
+def parts_of_speech() -> dict[str, str]:
+    """What each English word mostly is: ``noun``, ``verb``, ``adjective``, ``adverb`` or ``name``."""
+    forms = _packaged("wordnet_forms.parquet", ["form", "part"])
+    forms = forms.filter(pc.utf8_is_alpha(forms["form"]))
+    return dict(zip(*(column.to_numpy() for column in forms.columns), strict=True))

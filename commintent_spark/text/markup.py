@@ -32,6 +32,11 @@ _CAPITALISED_NAME = regex.compile(
     rf"\p{{Lu}}(?:\.|[\w'\u2019-]*)){{1,{_MOST_WORDS_IN_A_NAME - 1}}}",
     _FLAGS,
 )
+# All but letters and harmless punctuation. A dot or a colon is harmless only at the end of a word.
+_ACTIVE = regex.compile(
+    r"[^\p{L}\p{M}\p{N}\u200c\u200d '\u2019\u201c\u201d,;()+./:_-]"
+    r"|[.:](?![ ,;)]|$)|(?<!\w):|(?<![^\W_])[/_]|[/_](?![^\W_])"
+)
 _PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
 
 
@@ -51,6 +56,15 @@ def without_markup(lower_case_text: str) -> str:
     if "#" in text:
         text = _TAGS.sub(" ", text)
     return text
+
+
+def inert(text: str) -> str:
+    """On one line, and without what a chat or a mail would take for a mention, a link or formatting.
+
+    >>> inert("<!channel> *Dr. O'Neil* @here [see](https://x.org/a_b); C++")
+    "channel Dr. O'Neil here see (https x org/a_b); C++"
+    """
+    return " ".join(_ACTIVE.sub(" ", composed(text).replace("&", " and ")).split())
 
 
 def plain_name(name: str) -> str:

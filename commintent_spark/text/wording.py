@@ -1,5 +1,6 @@
 """Small helpers for messages and reasons."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import SupportsInt
 
@@ -13,8 +14,9 @@ def addressed_by(people: SupportsInt, when: str = "") -> str:
     return f"addressed by {counted(people, 'person', 'people')}{when}" if people else ""
 
 
-def as_filler(popularity: str) -> str:
-    return f"popular pick to fill the list: {popularity or 'nobody more popular is left'}"
+def listing(items: Sequence[str]) -> str:
+    """Such as "oil, gas and coal"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def in_words(day: date) -> str:

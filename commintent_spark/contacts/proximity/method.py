@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from commintent_spark.contacts import reasons
 from commintent_spark.contacts.community import Community
-from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.method import Chosen, Method, Scores
 from commintent_spark.contacts.proximity.best_match import Clock
 from commintent_spark.contacts.proximity.blocks import pack_posts
 from commintent_spark.contacts.proximity.content import PostBlock, PostSimilarity, sum_best_matches
+from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.storage import Location, read_parquet
@@ -51,7 +52,7 @@ class Proximity(Method):
     """
 
     columns = ("content", "network")
-    reads_posts = True
+    reads_posts = names_subjects = True
 
     @property
     def max_distance(self) -> int | None:
@@ -94,21 +95,16 @@ class Proximity(Method):
         sums *= inverse(self._post_counts[users])[:, None]
         return sums.round(_CONTENT_DECIMALS, out=sums)
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
         options = self.settings.proximity
         weights = options.facet_weights
         causes = {
             reasons.mutual_contacts: 1 - options.content_weight,
-            reasons.shared_group: options.content_weight * weights.groups,
+            reasons.shared_subjects: options.content_weight * weights.text,
+            reasons.any_group: options.content_weight * weights.groups,
             reasons.shared_tag: options.content_weight * weights.tags,
         }
-        phrases = [cause(snapshot, pairs) for cause, weight in causes.items() if weight]
-        specific = reasons.joined([""] * len(pairs.rows), *phrases)
-        contents = pairs.pick(scores.parts["content"])
-        return [
-            why or f"your posts are a {content:.1%} match with theirs"
-            for why, content in zip(specific, contents, strict=True)
-        ]
+        return reasons.joined([""] * len(listed.users), *(cause(listed) for cause, weight in causes.items() if weight))
 
     def _sum_in_slices(self, community: Community, strangers_only: bool) -> Location:
         """Spread each busy user's posts over several tasks, so that none runs much longer than the rest."""

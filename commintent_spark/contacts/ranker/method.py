@@ -6,22 +6,25 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from commintent_spark.contacts import reasons
 from commintent_spark.contacts.community import Community
-from commintent_spark.contacts.method import Method, Pairs, Scores
+from commintent_spark.contacts.method import Chosen, Method, Scores
 from commintent_spark.contacts.ranker.fitting import fit_scorer
 from commintent_spark.contacts.ranker.shortlists import USERS_AT_ONCE, Shortlists
-from commintent_spark.contacts.ranker.signals import SIGNALS, Listed, features_of
+from commintent_spark.contacts.ranker.signals import SIGNALS, features_of
 from commintent_spark.contacts.ranker.state import RankerState
+from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Ints, Mask
 from commintent_spark.learning.columns import as_matrix
-from commintent_spark.learning.scorer import NO_STRONG_SIGNAL
+
+_ALWAYS_WORTH_TELLING = ("neighbours", "group", "tag", "thread")
 
 
 class Ranker(Method):
     """Learns, from this community's own history, which strangers people go on to address."""
 
-    is_sparse = True
+    is_sparse = names_subjects = True
 
     def fit(self, community: Community) -> None:
         state = RankerState.build(community)
@@ -37,17 +40,23 @@ class Ranker(Method):
     def score_given(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
         return self._scores(users, len(snapshot), csr_array(wanted, dtype=np.float32))
 
-    def explain(self, snapshot: Snapshot, scores: Scores, pairs: Pairs) -> list[str]:
-        cells, matrix = scores.workings
-        rows = matrix[np.searchsorted(cells, pairs.rows * len(snapshot) + pairs.candidates)]
-        phrases = partial(SIGNALS.phrases, listed=Listed(snapshot, pairs), features=self._scorer.features, rows=rows)
-        return self._scorer.reasons(rows, phrases, NO_STRONG_SIGNAL)
+    def score_among(self, snapshot: Snapshot, users: Ints, wanted: Mask) -> Scores:
+        return self._scores(users, len(snapshot), None, wanted)
 
-    def _scores(self, users: Ints, size: int, extra: csr_array | None) -> Scores:
+    def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
+        cells, matrix = chosen.scores.workings
+        rows = matrix[np.searchsorted(cells, chosen.rows * len(listed.snapshot) + chosen.candidates)]
+        phrases = partial(SIGNALS.phrases, listed=listed, features=self._scorer.features, rows=rows)
+        causes = self._scorer.reasons(rows, phrases, _ALWAYS_WORTH_TELLING)
+        return reasons.joined(reasons.shared_subjects(listed), causes, reasons.standing(listed), most=2)
+
+    def _scores(self, users: Ints, size: int, extra: csr_array | None, among: Mask | None = None) -> Scores:
         evidence, cells, matrices = self._evidence.load(), [], []
         for first in range(0, len(users), USERS_AT_ONCE):
             batch = slice(first, first + USERS_AT_ONCE)
-            shortlists = Shortlists(evidence, users[batch], None if extra is None else extra[batch])
+            shortlists = Shortlists(
+                evidence, users[batch], *(None if each is None else each[batch] for each in (extra, among))
+            )
             cells.append((first + shortlists.rows) * size + shortlists.candidates)
             matrices.append(as_matrix(features_of(shortlists), self._scorer.features))
         places, matrix = np.concatenate(cells), np.concatenate(matrices)

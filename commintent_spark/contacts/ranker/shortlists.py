@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from commintent_spark.contacts.ranker.embedding import unit
 from commintent_spark.contacts.ranker.evidence import FAN_OUT, Evidence, Uses
-from commintent_spark.kernels.arrays import Floats, Ints, row_sizes
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, row_sizes
 from commintent_spark.kernels.sparse import dense_dots, row_dots, top_entries, values_at
 from commintent_spark.kernels.top import best
 
@@ -19,8 +19,10 @@ _CROWD = 600
 class Shortlists:
     """The candidates of ``users``, and ways to read the evidence at each pair. Pairs are in the order of ``cells``."""
 
-    def __init__(self, evidence: Evidence, users: Ints, extra: csr_array | None = None) -> None:
-        """``extra`` holds more pairs to describe, which change nothing for the others."""
+    def __init__(
+        self, evidence: Evidence, users: Ints, extra: csr_array | None = None, among: Mask | None = None
+    ) -> None:
+        """``extra`` holds more pairs to describe, which change nothing for the others. Only ``among`` are drawn."""
         self.evidence, self.users = evidence, users
         self._shape = len(users), len(evidence.is_open)
         graph, words = evidence.graph, evidence.words
@@ -35,7 +37,7 @@ class Shortlists:
         self.like_contacts = graph.profiles_near[users] @ graph.alike
         self.same_keywords = words.keywords[users] @ words.keywords_back
 
-        shortlisted = self._shortlisted()
+        shortlisted = self._shortlisted(evidence.is_open if among is None else among)
         self.cells = shortlisted if extra is None else shortlisted + extra
         self.cells.sort_indices()
         self.rows, self.candidates = np.repeat(np.arange(len(users)), row_sizes(self.cells)), self.cells.indices
@@ -57,10 +59,11 @@ class Shortlists:
         vectors = own[self.users] if through is None else unit(through[self.users] @ own)
         return dense_dots(vectors, theirs, self.rows, self.candidates)
 
-    def _shortlisted(self) -> csr_array:
+    def _shortlisted(self, allowed: Mask) -> csr_array:
         """The union of each source's best strangers. The budgets were tuned on earlier windows."""
         evidence, users = self.evidence, self.users
         uses, standing, embeddings, words = evidence.uses, evidence.standing, evidence.embeddings, evidence.words
+        is_open = np.atleast_2d(allowed).any(axis=0)
         budgets = [
             (self.two_steps, 50),
             (self.two_recent_steps, 30),
@@ -80,24 +83,24 @@ class Shortlists:
             (evidence.reactions.received[users], 20),
             (evidence.follows.given[users], 30),
             (evidence.follows.received[users], 20),
-            (self._crowd(standing.meeting.sought_fresh), 25),
-            (self._crowd(standing.meeting.sought_lately), 40),
-            (self._crowd(standing.active.heat0), 25),
-            (self._crowd(standing.active.heat1), 30),
-            (self._crowd(standing.popular.degree), 10),
+            (self._crowd(is_open, standing.meeting.sought_fresh), 25),
+            (self._crowd(is_open, standing.meeting.sought_lately), 40),
+            (self._crowd(is_open, standing.active.heat0), 25),
+            (self._crowd(is_open, standing.active.heat1), 30),
+            (self._crowd(is_open, standing.popular.degree), 10),
         ]
         own = csr_array((np.ones(len(users), np.float32), users, np.arange(len(users) + 1)), shape=self._shape)
         known = evidence.graph.known[users] + own
-        parts = [top_entries(source, budget, known, evidence.is_open).tocoo() for source, budget in budgets]
+        parts = [top_entries(source, budget, known, allowed).tocoo() for source, budget in budgets]
         rows, columns = (np.concatenate([part.coords[axis] for part in parts]) for axis in (0, 1))
         return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=self._shape)
 
     def _in_same_places(self, uses: Uses) -> csr_array:
         return top_entries(uses.habits[self.users], _PLACES_FOLLOWED) @ uses.back
 
-    def _crowd(self, values: np.ndarray) -> csr_array:
+    def _crowd(self, is_open: Mask, values: np.ndarray) -> csr_array:
         """The same few hundred people for everyone."""
-        chosen = best(values * self.evidence.is_open, _CROWD)
+        chosen = best(values * is_open, _CROWD)
         return self._same_columns(chosen, np.tile(values[chosen], (len(self.users), 1)))
 
     def _same_columns(self, columns: Ints, values: Floats) -> csr_array:

@@ -1,26 +1,19 @@
 """The contact ranker's signals."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from commintent_spark.contacts import reasons
-from commintent_spark.contacts.method import Pairs
 from commintent_spark.contacts.ranker.shortlists import Shortlists
-from commintent_spark.contacts.snapshot import Snapshot
+from commintent_spark.contacts.reasons import Listed
 from commintent_spark.kernels.arrays import Arrays, Floats, inverse, unit_rows
 from commintent_spark.kernels.network import jaccard_index
 from commintent_spark.kernels.sparse import row_dots, top_entries
-from commintent_spark.learning.signals import Signal, Signals, where_above
+from commintent_spark.learning.signals import Signal, Signals, ignoring_features, where_above
 
 # How many words describe a user's contacts, and how many people most like the user lend their ties.
 _CONTACTS_WORDS, _PEERS_BY_WORDS, _PEERS_NAMED_TOGETHER = 600, 20, 30
-
-
-class Listed(NamedTuple):
-    snapshot: Snapshot
-    pairs: Pairs
 
 
 def features_of(lists: Shortlists) -> Arrays:
@@ -150,26 +143,12 @@ def _in_demand(lists: Shortlists, detail: str, values: Floats) -> Arrays:
     return {detail: values, f"{detail}_in_demand": np.maximum(values, 0) * np.sqrt(demand + 0.1)}
 
 
-def _linked(listed: Listed, own: Arrays) -> list[str]:
-    far = where_above(("walk", 0, "linked to you through other people"))(listed, own)
-    return [near or other for near, other in zip(reasons.mutual_contacts(*listed), far, strict=True)]
-
-
-def _popular(listed: Listed, _: Arrays) -> list[str]:
-    return reasons.popularity(listed.snapshot, listed.pairs.candidates)
-
-
-def _sought(listed: Listed, own: Arrays) -> list[str]:
-    lately = where_above(("sought_lately", 1, "other people have started talking to them"))
-    return (lately if listed.snapshot.until else _popular)(listed, own)
-
-
 SIGNALS: Signals[Shortlists, Listed] = Signals(
     Signal(
         "neighbours",
         "shared contacts",
         _neighbours,
-        lambda listed, _: reasons.mutual_contacts(*listed),
+        ignoring_features(reasons.mutual_contacts),
         rules={"adamic_adar": "shared contacts (Adamic/Adar)"},
         ranked=("walk_per_degree", "cosine_in_demand"),
         standardised=("adamic_adar", "incoming"),
@@ -178,7 +157,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "active",
         "their activity",
         lambda lists: _of_candidate(lists, lists.evidence.standing.active),
-        lambda listed, _: reasons.activity(listed.snapshot, listed.pairs.candidates),
         rules={"heat1": "who is most active lately"},
         standardised=("heat1",),
     ),
@@ -186,14 +164,12 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "popular",
         "their popularity",
         lambda lists: _of_candidate(lists, lists.evidence.standing.popular),
-        _popular,
         rules={"people_lately": "who is most addressed lately", "degree": "who is best connected"},
     ),
     Signal(
         "meeting",
         "making new ties",
         lambda lists: _of_candidate(lists, lists.evidence.standing.meeting),
-        _sought,
         rules={"sought_lately": "whom strangers have turned to lately"},
         standardised=("sought_lately",),
     ),
@@ -201,7 +177,7 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "group",
         "posting in the group",
         _places("group", with_demand=True),
-        lambda listed, _: reasons.shared_group(*listed),
+        ignoring_features(reasons.any_group),
         rules={"lately": "who is active in the same groups"},
         ranked=("cosine_in_demand",),
         standardised=("lately",),
@@ -210,7 +186,7 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "tag",
         "shared tags",
         _places("tag", with_demand=True),
-        lambda listed, _: reasons.shared_tag(*listed),
+        ignoring_features(reasons.shared_tag),
         rules={"lately": "who is active under the same tags"},
         ranked=("cosine_in_demand",),
         standardised=("cosine",),
@@ -228,7 +204,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "words",
         "similar words",
         _words,
-        where_above(("cosine", 0.05, "you write about similar things")),
         rules={"cosine": "who writes most alike"},
         ranked=("cosine_in_demand", "svd", "like_contacts", "like_new_contacts", "like_audience", "like_newcomers"),
         standardised=("cosine", "keywords", "peers", "vocabulary", "of_contacts"),
@@ -237,7 +212,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "network",
         "the wider network",
         _network,
-        _linked,
         rules={"walk": "a walk along contacts"},
         ranked=(
             *("walk_per_degree", "seek_alike_cosine_in_demand", "recent_factors", "like_contacts", "like_audience"),
@@ -249,7 +223,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "peers",
         "similar people's ties",
         _peers,
-        where_above(("address", 0, "people with contacts like yours talk to them")),
         rules={"address": "whom similar people address"},
         ranked=("address_per_degree", "met_per_degree"),
         standardised=("address", "met"),
@@ -258,14 +231,12 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "day",
         "active on the same days",
         _places("day"),
-        where_above(("eq7", 0, "you have been active on the same days")),
         standardised=("lately",),
     ),
     Signal(
         "hour",
         "hours of the day",
         _places("hour", with_recent=False),
-        where_above(("eq7", 0.7, "you are active at similar hours")),
     ),
     Signal(
         "together",

@@ -34,7 +34,8 @@ _TEXTS = (
     *("post_id", "author", "created_at", "text", "group", "group_id", "thread_id", "reply_to_post", "reply_to_user"),
     *("key", "revision", "global_id"),
 )
-_TEXTS_OF = attrgetter(*_TEXTS)
+_PERSON_TEXTS = ("user", "name", "followers", "global_id", "real_name", "joined_at", "about", "timezone")
+_TEXTS_OF, _TEXTS_OF_PERSON = attrgetter(*_TEXTS), attrgetter(*_PERSON_TEXTS)
 _FLAG = pa.bool_()
 _PLACE = pa.schema(
     {"file": TEXT, "row": pa.int64(), "platform": TEXT, "has_local_ids": _FLAG, "broken": TEXT, "spoiled": TEXT}
@@ -51,8 +52,8 @@ _TIE = pa.schema(
     | {"private": _FLAG, "record": pa.int64()}
 )
 _PERSON = pa.schema(
-    dict.fromkeys(("user", "name", "followers", "global_id"), TEXT)
-    | {"other_names": NAMES}
+    dict.fromkeys(_PERSON_TEXTS, TEXT)
+    | dict.fromkeys(("other_names", "groups"), NAMES)
     | dict.fromkeys(("is_bot", "is_guest", "active", "opted_out"), _FLAG)
     | {"record": pa.int64()}
 )
@@ -91,6 +92,7 @@ def read_exports(parts: Sequence[ExportPart], settings: Settings) -> Iterator[pa
 class _Batch:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._characters = settings, 0
+        self._excluded = {group.lower() for group in settings.privacy.exclude_groups}
         self._places: list[Row] = []
         self._posts: list[Row] = []
         self._listed: list[Row] = []
@@ -134,7 +136,7 @@ class _Batch:
         """All of its rows or, if a value has the wrong type, none."""
         number = len(self._places)
         if isinstance(found, Person):
-            self._listed.append(_person_row(found, number))
+            self._listed.append(self._person_row(found, number))
             return
         private = found.private or reader.private
         mentions = _names(person for person in found.mentions if person != found.author) if found.mentions else ()
@@ -148,11 +150,18 @@ class _Batch:
             for kind, src, dst, time in found.ties
             if src and dst
         ]
-        people = [_person_row(person, number) for person in found.people if person.user]
+        people = [self._person_row(person, number) for person in found.people if person.user]
         self._posts.append(post)
         self._ties += dict.fromkeys(ties)
         self._people += people
         self._characters += len(found.text or "")
+
+    def _person_row(self, person: Person, number: int) -> Row:
+        names = _names((person.name, person.real_name, *person.other_names))
+        # A group without posts has no record that could tell later rules its id.
+        groups = _names(name for key, name in person.groups if key.lower() not in self._excluded)
+        flags = (bool(person.is_bot), bool(person.is_guest), bool(person.active), person.opted_out)
+        return *_texts(_TEXTS_OF_PERSON(person)), names, groups, *flags, number
 
     def records(self) -> Iterator[pa.RecordBatch]:
         places = _table(self._places, _PLACE)
@@ -251,12 +260,6 @@ def _without(record: Any, fields: tuple[str, ...], depth: int = _DEEPEST_FIELD) 
     if depth and isinstance(record, list | tuple):
         return type(record)(_without(each, fields, depth - 1) for each in record)
     return record
-
-
-def _person_row(person: Person, number: int) -> Row:
-    texts = _texts((person.user, person.name, person.followers, person.global_id))
-    flags = (bool(person.is_bot), bool(person.is_guest), bool(person.active), person.opted_out)
-    return *texts, _names((person.name, *person.other_names)), *flags, number
 
 
 def _texts(cells: Iterable[Any]) -> list[str | None]:

@@ -48,8 +48,13 @@ def _owner(uri: str | None) -> str | None:
 
 
 def _person(profile: Json) -> Person:
-    names, followers = (profile.get("handle"), [profile.get("displayName")]), profile.get("followersCount")
-    return Person(profile["did"], *names, followers, opted_out=_shuns_the_public(profile))
+    return Person(
+        profile["did"],
+        profile.get("handle"),
+        followers=profile.get("followersCount"),
+        opted_out=_shuns_the_public(profile),
+        real_name=profile.get("displayName"),
+    )
 
 
 def _shuns_the_public(profile: Json) -> bool:

@@ -39,7 +39,10 @@ def reader(opening: Opening) -> Reader:
 def _person(user: Json) -> Person:
     is_placeholder = user["id"] == _DELETED_USER or user.get("name") == "Deleted User"
     return Person(
-        None if is_placeholder else user["id"], user.get("name"), [user.get("nickname")], is_bot=bool(user.get("isBot"))
+        None if is_placeholder else user["id"],
+        user.get("name"),
+        is_bot=bool(user.get("isBot")),
+        real_name=user.get("nickname"),
     )
 
 

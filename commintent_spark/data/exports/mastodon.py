@@ -82,12 +82,13 @@ def _person(account: Json) -> Person:
     return Person(
         account["id"],
         account.get("acct"),
-        [account.get("display_name"), handle, account.get("username")],
+        [handle, account.get("username")],
         # Servers that hide the count give -1.
         None if account.get("followers_count") == "-1" else account.get("followers_count"),
         is_bot=bool(account.get("bot")),
         active=not any(map(account.get, ("suspended", "moved", "memorial"))),
         global_id=handle,
+        real_name=account.get("display_name"),
     )
 
 

@@ -32,6 +32,12 @@ class Person(NamedTuple):
     active: bool = True
     global_id: str | None = None
     opted_out: bool = False
+    real_name: str | None = None
+    joined_at: str | None = None
+    about: str | None = None
+    timezone: str | None = None
+    groups: Sequence[tuple[str, str]] = ()
+    """The id and the name of each that they have joined."""
 
 
 class Tie(NamedTuple):

@@ -1,7 +1,8 @@
 """Slack: ``users.json``, lists of conversations, and ``<conversation>/<day>.json``."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 from unicodedata import normalize
@@ -22,6 +23,7 @@ _PEOPLE = ("users.json", "org_users.json")
 _DAY = re.compile(r"([^/]+)/\d{4}-\d\d-\d\d\.json")
 _GRID_ONLY = re.compile(r"org_users\.json|teams/[^/]+/channels\.json")
 _DISPENSABLE = ("reactions", "edited", "user_profile", "thread_ts", "parent_user_id", "comment", "text")
+_DISPENSABLE_OF_A_USER = ("tz", "title", "profile", "real_name", "name")
 _POST_SUBTYPES = (None, "", "thread_broadcast", "file_share", "file_comment", "me_message", "bot_message")
 _MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
 _LINK = re.compile(r"<[^<>]*>")
@@ -31,6 +33,9 @@ class _Channel(NamedTuple):
     id: str
     name: str
     private: bool
+    is_general: bool = False
+    """Everyone joins it as they join the workspace."""
+    members: tuple[str, ...] = ()
 
 
 def is_export(tree: Tree) -> bool:
@@ -59,15 +64,15 @@ def parts_of(exports: Sequence[Tree], settings: InputSettings) -> Iterator[Expor
     for tree, channels in zip(exports, listed, strict=True):
         # Direct chats have folders named by id, and some tools unpack UTF-8 names as cp437.
         by_folder = {
-            folder: channel._replace(private=channel.id in private)
+            folder: channel._replace(private=channel.id in private, members=())
             for channel in sorted(channels, key=lambda channel: channel.id in private)
             for folder in (channel.id, channel.name, channel.name.encode(errors="replace").decode("cp437"))
         }
-        unlisted = set()
+        unlisted, joined = set(), _by_member(channel for channel in channels if channel.id not in private)
         for path, file in tree.items():
             if path in _PEOPLE:
                 yield ExportPart(
-                    file, Reader(NAME, _person, lists_people=True, dispensable=("profile", "real_name", "name"))
+                    file, Reader(NAME, partial(_person, joined), lists_people=True, dispensable=_DISPENSABLE_OF_A_USER)
                 )
             elif day := _DAY.fullmatch(path):
                 if not (channel := by_folder.get(normalize("NFC", day[1]))):
@@ -100,14 +105,23 @@ def _channels(tree: Tree, settings: InputSettings) -> Iterator[_Channel]:
         for entry in _objects(tree, listing, settings):
             private = listing != "channels.json" or any(map(entry.get, ("is_private", "is_im", "is_mpim")))
             name = normalize("NFC", str(entry.get("name") or entry.get("id")).strip())
-            yield _Channel(str(entry.get("id") or name), name, private)
+            members = tuple(map(str, listed)) if isinstance(listed := entry.get("members"), list) else ()
+            yield _Channel(str(entry.get("id") or name), name, private, bool(entry.get("is_general")), members)
+
+
+def _by_member(channels: Iterable[_Channel]) -> dict[str, list[tuple[str, str]]]:
+    joined = defaultdict(list)
+    for channel in channels:
+        for user in channel.members:
+            joined[user].append((channel.id, channel.name))
+    return joined
 
 
 def _somebody(user: str | None) -> str | None:
     return None if user == "USLACKBOT" else user or None
 
 
-def _person(user: Json) -> Person:
+def _person(channels: Mapping[str, list[tuple[str, str]]], user: Json) -> Person:
     profile = user.get("profile") or {}
     return Person(
         _somebody(user["id"]),
@@ -116,6 +130,10 @@ def _person(user: Json) -> Person:
         is_bot=bool(user.get("is_bot")),
         is_guest=bool(user.get("is_restricted") or user.get("is_ultra_restricted")),
         active=not user.get("deleted"),
+        real_name=user.get("real_name") or profile.get("real_name") or profile.get("display_name"),
+        about=profile.get("title"),
+        timezone=user.get("tz"),
+        groups=channels.get(user["id"], ()),
     )
 
 
@@ -125,6 +143,8 @@ def _message(channel: _Channel, members: frozenset[str], record: Json) -> Messag
         earlier = record.get("original") or record.get("previous_message")
         gone = record.get("deleted_ts") or record.get("original_ts") or (earlier or record)["ts"]
         return Message(f"{channel.id}:{gone}", deleted=True)
+    if subtype == "channel_join" and channel.is_general and record.get("user") in members:
+        return Message(no_post=Dropped.EVENT, people=[Person(record["user"], joined_at=record.get("ts"))])
     if subtype not in _POST_SUBTYPES:
         return Message(no_post=Dropped.EVENT)
     said = record.get("comment") if subtype == "file_comment" else None
@@ -155,5 +175,5 @@ def _message(channel: _Channel, members: frozenset[str], record: Json) -> Messag
         ]
     if members and author not in members:
         profile = record.get("user_profile") or {}
-        message.people = [Person(author, profile.get("name"), [profile.get("real_name")], is_guest=True)]
+        message.people = [Person(author, profile.get("name"), is_guest=True, real_name=profile.get("real_name"))]
     return message

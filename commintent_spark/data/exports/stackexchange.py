@@ -36,7 +36,10 @@ def recognises(opening: Opening) -> bool:
 def reader(opening: Opening) -> Reader:
     root = found[1] if (found := _ROOT.search(opening.text)) else "posts"
     converters: dict[str, Callable[[Row], Message | Person]] = {"posts": _post, "comments": _comment, "users": _person}
-    return Reader(NAME, converters[root], _rows, lists_people=root == "users", has_local_ids=True)
+    is_users = root == "users"
+    return Reader(
+        NAME, converters[root], _rows, lists_people=is_users, has_local_ids=True, dispensable=("AboutMe",) * is_users
+    )
 
 
 def _rows(file: File, settings: InputSettings) -> Records:
@@ -61,7 +64,13 @@ def _in_utc(time: str) -> str:
 
 
 def _person(row: Row) -> Person:
-    return Person(_somebody(row["Id"]), row.get("DisplayName"))
+    joined, about = row.get("CreationDate"), row.get("AboutMe")
+    return Person(
+        _somebody(row["Id"]),
+        row.get("DisplayName"),
+        joined_at=joined and _in_utc(joined),
+        about=about and html.own_text(html.parsed(about)),
+    )
 
 
 def _post(row: Row) -> Message:

@@ -97,8 +97,8 @@ def _person(user: Json) -> Person:
     return Person(
         user.get("id_str") or user.get("id"),
         user.get("screen_name") or user.get("username"),
-        [user.get("name")],
-        (user.get("public_metrics") or user).get("followers_count"),
+        followers=(user.get("public_metrics") or user).get("followers_count"),
+        real_name=user.get("name"),
     )
 
 

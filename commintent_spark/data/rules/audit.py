@@ -113,6 +113,8 @@ class Tally:
                 F.expr("count_if(needs_parent) AS needing_parents"),
                 F.expr("count_if(opted_out) AS opted_out"),
                 F.expr("count_if(kind = 'reaction' AND created_at IS NOT NULL) AS dated_reactions"),
+                F.expr("count_if(size(`groups`) > 0) AS with_groups"),
+                *(F.expr(f"{end}(IF(user IS NULL, NULL, source)) AS {end}_source") for end in ("min", "max")),
                 F.count_if(is_undated).alias("undated_facts"),
                 F.count_if(is_contact & F.col("created_at").isNull()).alias("undated_contacts"),
                 F.count_if(is_contact & F.col("created_at").isNotNull()).alias("dated_contacts"),
@@ -128,6 +130,12 @@ class Tally:
     @property
     def platforms(self) -> set[str]:
         return {outcome.platform for outcome in self._outcomes} - {None}
+
+    @property
+    def has_users_from_elsewhere(self) -> bool:
+        """Whether a table of users stands beside an export, or beside another such table."""
+        sources = {each[end] for each in self._outcomes if not each.platform for end in ("min_source", "max_source")}
+        return len(sources - {None}) + bool(self.platforms) > 1
 
     def has_dropped(self, *rules: str) -> bool:
         return any(outcome.dropped in rules for outcome in self._outcomes)

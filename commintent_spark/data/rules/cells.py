@@ -1,7 +1,7 @@
 """Typed columns from a batch of raw rows, noting each row that cannot be read."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -79,6 +79,16 @@ class Cells:
     def reference(self, column: str, null_words: tuple[str, ...] = values.ALL_NULL_WORDS) -> pa.Array:
         """An optional id, which tools spell in their own ways when it is missing."""
         return _without(self.id(column), null_words)
+
+    def attributes(self, columns: Mapping[str, str]) -> pa.Array:
+        """For each row, ``name=value`` of each column, which is given with its name. No cell is a problem."""
+        texts = (_without(_trimmed(self._as_text(self._raw(each), each)), values.NULL_WORDS) for each in columns)
+        short = (pc.utf8_slice_codeunits(text.fill_null(""), 0, values.MOST_NAME_CHARACTERS) for text in texts)
+        named = (
+            pc.binary_join_element_wise(name, plain_names(text), "=").to_pylist()
+            for name, text in zip(columns.values(), short, strict=True)
+        )
+        return pa.array(zip(*named, strict=True), NAMES)
 
     def plain(self, names: pa.Array) -> pa.Array:
         return plain_names(names)

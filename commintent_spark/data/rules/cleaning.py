@@ -13,7 +13,7 @@ from commintent_spark.data import values
 from commintent_spark.data.rules.cells import Cells, blank_where, mask, of_each
 from commintent_spark.data.rules.columns import Layout
 from commintent_spark.data.rules.fields import read_field, read_other_names
-from commintent_spark.data.rules.marks import read_marks
+from commintent_spark.data.rules.marks import normalised, read_marks
 from commintent_spark.data.schema import (
     COLUMN_TYPES,
     DRAFTS,
@@ -219,6 +219,8 @@ def _complete_users(
         "key": columns["user"],
         "name_hash": _hashes(pc.utf8_lower(columns["name"])),
     }
+    if layout.attributes:
+        found["attributes"] = cells.attributes({name: normalised(name) for name in layout.attributes})
     if layout.other_names:
         others = (column.to_pylist() for column in read_other_names(cells, layout))
         found |= with_other_names(pa.array([list(filter(None, own)) for own in zip(*others, strict=True)], NAMES))

@@ -25,6 +25,9 @@ _OTHER_NAMES = {
     "is_bot": ("bot",),
     "is_guest": ("guest",),
     "active": ("is_active",),
+    "real_name": ("full_name",),
+    "timezone": ("time_zone",),
+    "manager": ("manager_id", "manager_email", "reports_to"),
 }
 _OTHER_NAMES_IN: dict[str, dict[str, tuple[str, ...]]] = {
     GROUPS.name: {"group_id": ("id",), "group": ("name", "group_name")},
@@ -35,6 +38,11 @@ _OTHER_NAMES_IN: dict[str, dict[str, tuple[str, ...]]] = {
 _NAMES_A_PERSON = re.compile(
     r"((user|member|employee|person|account|slack|work|primary|screen|display|full|real|nick)_?)?"
     r"(name|e?_?mail(_address)?|handle|login)"
+)
+# By the name that Arrow or Spark gives it.
+_PLAIN_TYPE = re.compile(
+    r"(?i)(large_|dictionary<values=)?(string|u?int(?!erval)|bool|double|float|date|null|void)|"
+    r"(var)?char|(big|small|tiny)int|decimal"
 )
 
 
@@ -51,21 +59,24 @@ class Layout:
     """A column that completes the dates of ``created_at``."""
     other_names: tuple[str, ...] = ()
     """Columns of ``users`` with a further name or address."""
+    attributes: tuple[str, ...] = ()
+    """The rest of the columns of ``users``."""
     may_have_decimal_commas: bool = False
 
     @property
     def needed(self) -> list[str]:
-        names = (*self.columns.values(), *self.marks, *self.other_names, self.time_of_day)
+        names = (*self.columns.values(), *self.marks, *self.other_names, *self.attributes, self.time_of_day)
         return [name for name in dict.fromkeys(names) if name is not None]
 
-    def without_marks_in(self, types: Mapping[str, str]) -> "Layout":
-        """Less the columns that are only searched for telling values, and are of a type that has none."""
+    def for_types(self, types: Mapping[str, str]) -> "Layout":
+        """Less the columns that are only searched for telling values, or only compared, and whose type has none."""
         marks = {
             name: mark
             for name, mark in self.marks.items()
             if mark.telling is None or may_hold_marks(types.get(name, "string"))
         }
-        return replace(self, marks=marks)
+        attributes = tuple(name for name in self.attributes if _PLAIN_TYPE.match(types.get(name, "string")))
+        return replace(self, marks=marks, attributes=attributes)
 
 
 def names_a_person(column: str) -> bool:
@@ -122,8 +133,14 @@ def find_layout(table: Table, header: Sequence[str], settings: InputSettings, wh
         marks |= {columns[ours]: GroupName() for ours in ("group", "group_id") if columns.get(ours) in heeded}
     twins = (normalised(columns.get("created_at", "")).replace("date", "time"), "time", "time_of_day")
     times = [name for twin in twins for name in others if normalised(name) == twin and "created_at" in columns]
-    other_names = tuple(filter(names_a_person, others)) if table == USERS else ()
-    return Layout(table, columns, marks, times[0] if times else None, other_names)
+    layout = Layout(table, columns, marks, times[0] if times else None)
+    if table != USERS:
+        return layout
+    other_names = (*filter(names_a_person, others), *filter(None, [columns.get("real_name")]))
+    # A rule may call a column of ours by the name that it has in the input.
+    renamed = (columns[ours] for ours in ("category", "timezone") if normalised(columns.get(ours, ours)) != ours)
+    attributes = (*(name for name in others if name not in other_names and header.count(name) == 1), *renamed)
+    return replace(layout, other_names=other_names, attributes=attributes)
 
 
 def _mapping(table: Table, settings: InputSettings) -> dict[str, str]:

@@ -95,10 +95,21 @@ def merge_copies(copies: DataFrame) -> DataFrame:
                 F.min(F.when(F.col("dropped").isin(WINNING_RULES), F.col("dropped"))).over(all_copies), "dropped"
             ),
             "active": F.min("active").over(all_copies),
-            "name_keys": F.when(
-                F.col("table") == "users",
-                F.sort_array(F.array_distinct(F.flatten(F.collect_set("name_keys").over(all_copies)))),
-            ),
+            **{
+                name: F.when(
+                    F.col("table") == "users",
+                    F.sort_array(F.array_distinct(F.flatten(F.collect_set(name).over(all_copies)))),
+                )
+                for name in ("name_keys", "groups", "attributes")
+            },
+            **{name: F.min(name).over(all_copies) for name in ("joined_at", "capacity")},
+            # What someone wrote in a table of users overrules an export.
+            **{
+                name: F.coalesce(
+                    F.max(F.expr(f"IF(platform IS NULL, {name}, NULL)")).over(all_copies), F.max(name).over(all_copies)
+                )
+                for name in ("real_name", "about", "timezone", "manager")
+            },
             "created_at": F.when(F.col("table") == "follows", F.min("created_at").over(all_copies)).otherwise(
                 F.col("created_at")
             ),

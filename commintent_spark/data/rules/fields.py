@@ -15,24 +15,30 @@ if TYPE_CHECKING:
     from commintent_spark.data.rules.row import Row
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
-    "text": lambda cells, column: cells.text(column),
+    **dict.fromkeys(("text", "about"), lambda cells, column: cells.text(column)),
     "name": lambda cells, column: cells.plain(cells.label(column)),
+    **dict.fromkeys(("real_name", "timezone"), lambda cells, column: cells.plain(cells.reference(column))),
     "category": lambda cells, column: cells.label(column),
     "reply_to_user": lambda cells, column: cells.reference(column, values.NULL_WORDS),
     "group": lambda cells, column: cells.plain(cells.reference(column, values.NULL_WORDS)),
-    **dict.fromkeys(("group_id", "thread_id", "reply_to_post"), lambda cells, column: cells.reference(column)),
+    **dict.fromkeys(
+        ("group_id", "thread_id", "reply_to_post", "manager"), lambda cells, column: cells.reference(column)
+    ),
     **dict.fromkeys(("mentions", "name_keys"), lambda cells, column: cells.names(column)),
-    "hashtags": lambda cells, column: cells.plain(cells.names(column, sign="#")),
+    **dict.fromkeys(("hashtags", "groups"), lambda cells, column: cells.plain(cells.names(column, sign="#"))),
+    "joined_at": lambda cells, column: cells.time(column, None, may_be_ahead=True),
+    "capacity": lambda cells, column: cells.parsed(column, values.capacity, pa.int64()),
     "kind": lambda cells, column: cells.parsed(column, values.kind, TEXT),
     "followers": lambda cells, column: cells.parsed(column, values.count, pa.int64()),
     **dict.fromkeys(
-        ("is_bot", "is_guest", "active"), lambda cells, column: cells.parsed(column, values.flag, pa.bool_())
+        ("is_bot", "is_guest", "active", "held_out"),
+        lambda cells, column: cells.parsed(column, values.flag, pa.bool_()),
     ),
 }
 # A group is not among them, since it may be a private or excluded one.
 _DISPENSABLE = (
     *("post_id", "thread_id", "reply_to_post", "reply_to_user", "mentions", "hashtags"),
-    *("followers", "category", "name_keys"),
+    *("followers", "category", "name_keys", "real_name", "joined_at", "about", "groups", "timezone"),
 )
 
 

@@ -1,14 +1,10 @@
 """Who is meant: names matched to ids, and replies to their parents' authors."""
 
-from collections.abc import Sequence
-
-import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from commintent_spark.data.people import people_in
 from commintent_spark.data.schema import Dropped
-from commintent_spark.text.markup import spellings_of
 
 
 def visible(records: DataFrame) -> DataFrame:
@@ -30,17 +26,6 @@ def with_matches(spelled: DataFrame, people: DataFrame) -> DataFrame:
     loose = spellings.groupBy("folded").agg(F.expr("sort_array(collect_set(user)) AS loose"))
     joined = spelled.join(exact, "spelling", how="left").join(loose, F.lower("spelling") == loose.folded, how="left")
     return joined.select(*spelled.columns, F.expr("coalesce(exact, loose, array()) AS matches"))
-
-
-def look_up(names: Sequence[str], people: DataFrame) -> dict[str, list[str]]:
-    """The ids that each of a user's names could mean. A leading @ is optional."""
-    readings = {name: spellings_of(name) for name in names}
-    spellings = sorted({spelling for tried in readings.values() for spelling in tried})
-    if not spellings:
-        return {}
-    spelled = people.sparkSession.createDataFrame(pa.table({"spelling": pa.array(spellings, pa.string())}))
-    found = {row.spelling: row.matches for row in with_matches(spelled, people).collect()}
-    return {name: next(filter(None, map(found.get, tried)), []) for name, tried in readings.items()}
 
 
 def with_typed_mentions(records: DataFrame) -> DataFrame:

@@ -15,6 +15,7 @@ from commintent_spark.data.rules.suppression import Suppression
 from commintent_spark.data.schema import Dropped
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.scratch import Scratch
+from commintent_spark.text.keys import name_key
 from commintent_spark.text.redaction import Redactor
 
 
@@ -54,8 +55,8 @@ def without_leavers(records: DataFrame, leavers: Leavers) -> DataFrame:
             "handles": F.slice("handles", 1, 0),
         }
     )
-    redactor = Redactor(leavers.spellings)
-    return consenting.mapInArrow(lambda batches: _redacted(batches, redactor), records.schema)
+    redactor, name_keys = Redactor(leavers.spellings), leavers.name_keys | set(map(name_key, leavers.spellings))
+    return consenting.mapInArrow(lambda batches: _redacted(batches, redactor, name_keys), records.schema)
 
 
 def _names_of(records: DataFrame, ids: list[str]) -> set[str]:
@@ -66,17 +67,20 @@ def _names_of(records: DataFrame, ids: list[str]) -> set[str]:
     return {name for (name,) in names.distinct().collect() if name} if ids else set()
 
 
-def _redacted(batches: Iterable[pa.RecordBatch], redactor: Redactor) -> Iterator[pa.RecordBatch]:
+def _redacted(batches: Iterable[pa.RecordBatch], redactor: Redactor, name_keys: set[str]) -> Iterator[pa.RecordBatch]:
     def opaque(link: str) -> str:
         """Bluesky's post ids hold their author's, and a thread's id can be its title."""
         holds_a_name = redactor.redact(link) not in (link, "")
         return blake2b(link.encode(), digest_size=12).hexdigest() if holds_a_name else link
 
     changes = {
-        "text": redactor.redact,
+        **dict.fromkeys(("text", "about"), redactor.redact),
+        "attributes": lambda pairs: [
+            f"{name}={opaque(value)}" for name, _, value in (each.partition("=") for each in pairs)
+        ],
         "hashtags": lambda tags: [tag for tag in tags if redactor.redact(tag) == tag],
-        "reply_to_post": opaque,
-        "thread_id": opaque,
+        **dict.fromkeys(("reply_to_post", "thread_id"), opaque),
+        "manager": lambda name: None if name_key(name) in name_keys else name,
     }
     for batch in batches:
         for name, change in changes.items():

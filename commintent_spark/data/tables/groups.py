@@ -48,7 +48,7 @@ def read_groups(listings: Sequence[tuple[File, range | str | None]], settings: S
     for file, piece in listings:
         with explaining_failures(file):
             table = open_table(file, [GROUPS], settings.input, piece)
-            layout = find_layout(GROUPS, table.header, settings.input, str(file)).without_marks_in(table.types)
+            layout = find_layout(GROUPS, table.header, settings.input, str(file)).for_types(table.types)
             hidden: set[str] = set()
             for rows in table.rows(layout.needed):
                 cells = Cells(rows.batch, settings.input)

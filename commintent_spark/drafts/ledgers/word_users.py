@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commintent_spark.kernels.arrays import Arrays, Floats, Ints, as_longs
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask, as_longs
 from commintent_spark.kernels.compiled import compiled
 
 MEASURES = ("share", "best_share", "overlap", "this_hour", "these_days")
@@ -69,6 +69,10 @@ class WordUsers:
     def rarity(self, words: Ints) -> Floats:
         """ln of how many of the events there are for each that had the word."""
         return np.log((self.counts[-1] + 1) / (self.counts[words] + 1))
+
+    def has_used(self, people: Ints, words: Ints) -> Mask:
+        """A row for each word and a column for each person, true where a use is among those that are kept."""
+        return (self._uses.person[words, :, None] == people + 1).any(axis=1)
 
     def likeness(self, words: Ints, weights: Floats, now: float) -> Likeness:
         uses = self._uses

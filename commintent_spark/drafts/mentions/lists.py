@@ -71,16 +71,16 @@ def suggestions(method: Method, features: Features, top: int) -> dict[str, list[
     """A draft's list, by column."""
     listed, scores, real = ranked(method, features, top)
     own = features.of(listed)
-    why = (
-        method.explain(own)
-        if real == len(listed)
-        else method.explain(own.of(listed[:real])) + reasons.filler(own.of(listed[real:]))
-    )
+    why = method.explain(own if real == len(listed) else own.of(listed[:real])) + [""] * (len(listed) - real)
+    if not all(why):
+        why = [reason or other for reason, other in zip(why, reasons.whatever_holds(own), strict=True)]
+    people = features.people
     return {
-        "candidate": [features.people.ids[number] for number in listed],
+        "candidate": [people.ids[number] for number in listed],
         "rank": list(range(1, len(listed) + 1)),
         "score": scores.tolist(),
         "reason": why,
         **{name: getattr(own, name).round(DECIMALS).tolist() for name in method.columns},
-        "candidate_name": [features.people.names[number] for number in listed],
+        "candidate_name": [people.real_names[number] or people.names[number] for number in listed],
+        "candidate_handle": [people.names[number] for number in listed],
     }

@@ -23,4 +23,4 @@ class Method(ABC):
 
     @abstractmethod
     def explain(self, features: Features) -> list[str]:
-        """A short sentence that is true of each candidate. Each scored above ``floor``."""
+        """What is true of each candidate and made them score above ``floor``, or "" where there is nothing to tell."""

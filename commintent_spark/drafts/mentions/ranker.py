@@ -11,7 +11,7 @@ from commintent_spark.drafts.mentions.shortlist import Shortlist
 from commintent_spark.drafts.mentions.signals import SIGNALS, features_of
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.learning.columns import as_matrix
-from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, Scorer
+from commintent_spark.learning.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -30,4 +30,4 @@ class Ranker(Scorer, Method):
         shortlisted, matrix = features.memo["shortlisted"]
         rows = matrix[(features.candidates[:, None] == shortlisted).argmax(axis=1)]
         phrases = partial(SIGNALS.phrases, listed=features, features=self.features, rows=rows)
-        return self.reasons(rows, phrases, NO_STRONG_SIGNAL)
+        return self.reasons(rows, phrases)

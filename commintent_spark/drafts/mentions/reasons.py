@@ -7,11 +7,14 @@ import numpy as np
 
 from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.traces import has_happened
-from commintent_spark.kernels.arrays import Floats
-from commintent_spark.text.wording import addressed_by, ago, as_filler, counted
+from commintent_spark.drafts.ledgers.word_users import WordUsers
+from commintent_spark.kernels.arrays import Floats, Mask
+from commintent_spark.text.wording import addressed_by, ago, counted
 
 # Cosines of topic counts are seldom near 0, so a lower one is no likeness to speak of.
-_ALIKE = 0.3
+_ALIKE, _POSTS_FOR_A_HABIT = 0.5, 3
+# The share of a draft's words, weighted by rarity, that someone must have used. Filler words alone stay below it.
+_MUCH_OF_A_DRAFT = 0.35
 
 
 def mentioned(features: Features) -> list[str]:
@@ -48,11 +51,32 @@ def audience(features: Features) -> list[str]:
 
 
 def shared_interests(features: Features) -> list[str]:
-    return ["you post on similar topics" if cosine >= _ALIKE else "" for cosine in features.uuim]
+    """A post or two can fall in a topic by chance."""
+    posts = features.history.people["topics"][np.append(features.candidates, features.draft.author)].sum(axis=1)
+    holds = (features.uuim >= _ALIKE) & (np.minimum(posts[:-1], posts[-1]) >= _POSTS_FOR_A_HABIT)
+    return ["you post on similar topics" if each else "" for each in holds]
 
 
 def on_topic(features: Features) -> list[str]:
-    return ["they post on this draft's topics" if cosine >= _ALIKE else "" for cosine in features.tutm]
+    """One stray word gives even an alien draft a topic, so they must have used its words too."""
+    holds = (features.tutm >= _ALIKE) & _covers_the_draft(features, features.history.writers)
+    return ["they post on this draft's topics" if each else "" for each in holds]
+
+
+def same_words(features: Features) -> list[str]:
+    holds = _covers_the_draft(features, features.history.writers)
+    return ["they have used key words from this draft" if each else "" for each in holds]
+
+
+def addressed_with_words(features: Features) -> list[str]:
+    holds = _covers_the_draft(features, features.history.addressees)
+    return ["they have been addressed with key words from this draft" if each else "" for each in holds]
+
+
+def _covers_the_draft(features: Features, users: WordUsers) -> Mask:
+    words = features.draft.words
+    weights = features.history.writers.rarity(words) ** 2
+    return weights @ users.has_used(features.candidates, words) > _MUCH_OF_A_DRAFT * weights.sum()
 
 
 def spoke_in_thread(features: Features) -> list[str]:
@@ -67,9 +91,17 @@ def spoke(features: Features) -> list[str]:
     return [there or here for there, here in zip(spoke_in_thread(features), spoke_in_group(features), strict=True)]
 
 
-def filler(features: Features) -> list[str]:
+def whatever_holds(features: Features) -> list[str]:
+    """Never empty: what links the candidate to this author or place, and failing that, what they have done."""
     addressers = features.history.contacts.ties["in"].sizes(features.candidates)
-    return [as_filler(addressed_by(count)) for count in addressers]
+    phrases = (
+        spoke(features),
+        interacted(features),
+        shared_neighbours(features),
+        list(map(addressed_by, addressers)),
+        happened("was active", features.idle),
+    )
+    return ["; ".join([*filter(None, own)][:2]) or "a member who has yet to post" for own in zip(*phrases, strict=True)]
 
 
 def happened(what: str, ages: Floats) -> list[str]:

@@ -8,11 +8,10 @@ from commintent_spark.drafts.features import PAPER_FEATURES, Features
 from commintent_spark.drafts.mentions import reasons
 from commintent_spark.drafts.mentions.method import Method
 from commintent_spark.kernels.arrays import Floats
-from commintent_spark.learning.scorer import NO_STRONG_SIGNAL, top_reasons
+from commintent_spark.learning.scorer import top_reasons
 
 _PHRASES = {
     "uuim": reasons.shared_interests,
-    "tutm": reasons.on_topic,
     "ust": reasons.shared_neighbours,
     "mis": reasons.audience,
     "mmt": reasons.mentioned,
@@ -45,4 +44,4 @@ class Svm(Method):
         gains = {
             name: self.weights[name] * (np.log1p(getattr(features, name)) - self.typical[name]) for name in _PHRASES
         }
-        return top_reasons(gains, lambda name: _PHRASES[name](features), NO_STRONG_SIGNAL)
+        return top_reasons(gains, lambda name: _PHRASES[name](features))

@@ -1,0 +1,35 @@
+"""Who is isolated, and who is overloaded."""
+
+import numpy as np
+import pandas as pd
+
+from commintent_spark.contacts.community import Community
+from commintent_spark.data.times import MICROS_PER_DAY
+from commintent_spark.graph.answering import answers_given
+from commintent_spark.kernels.arrays import positions
+
+# Someone is overloaded if they give this share of the recent answers, and this many times the average answerer's.
+_HEAVY_SHARE, _TIMES_THE_AVERAGE = 0.05, 3
+
+
+def people_table(community: Community) -> pd.DataFrame:
+    """A row for each user. Answers are those of the last ``introduce.active_days``."""
+    snapshot, days = community.snapshot.load(), community.settings.introduce.active_days
+    given, answers = answers_given(community.data, days).toArrow(), np.zeros(len(snapshot))
+    answers[positions(given["user"], snapshot.ids)] = given["answers"].to_numpy()
+    share, contacts = answers / (answers.sum() or 1), snapshot.network.degrees("both")
+    is_active = snapshot.suggestible & (snapshot.last_sent > max((snapshot.until or 0) - days * MICROS_PER_DAY, -1))
+    last_active = pd.to_datetime(pd.Series(snapshot.last_sent), unit="us", utc=True).where(snapshot.last_sent > 0)
+    is_heavy = share >= max(_HEAVY_SHARE, _TIMES_THE_AVERAGE / (int(np.count_nonzero(answers)) or 1))
+    columns = {
+        "user": snapshot.ids.to_pandas(),
+        "name": snapshot.names.to_pandas().astype("string"),
+        "posts": community.post_counts,
+        "contacts": contacts.astype(np.int64),
+        "last_active": last_active,
+        "answers": answers,
+        "answer_share": share,
+        "is_isolated": is_active & (contacts <= 1),
+        "is_overloaded": snapshot.suggestible & is_heavy,
+    }
+    return pd.DataFrame(columns)

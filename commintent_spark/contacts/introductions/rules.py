@@ -1,0 +1,122 @@
+"""Who takes part in introductions, and who may meet whom. No Spark."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from commintent_spark.contacts.introductions import MOST_EACH
+from commintent_spark.contacts.snapshot import Snapshot
+from commintent_spark.data.directory import Directory
+from commintent_spark.data.times import MICROS_PER_DAY, hours_ahead, micros, time_of
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, positions, row_sizes
+from commintent_spark.settings import IntroduceSettings
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each array has an entry for every user."""
+
+    is_active: Mask
+    quota: Ints
+    """How many partners each should get."""
+    obstacle: pa.Array
+    """Why no rule can be checked for someone, or null."""
+    pool: Ints
+    """Only people of one pool agree in every column of ``same``."""
+    sides: Ints
+    """A row of codes for each column of ``different``."""
+    clock: Floats
+    """Hours ahead of UTC."""
+    hours_apart: float | None
+    barred: csr_array
+    """Both ways: those who know each other, managers with their reports, and the excluded."""
+
+    @classmethod
+    def of(
+        cls,
+        snapshot: Snapshot,
+        users: pa.Table,
+        excluded: pa.Table,
+        options: IntroduceSettings,
+        each: int,
+        now: datetime,
+    ) -> "Rules":
+        """``users`` has a row for each of the snapshot's, with the column of the n-th rule as ``rule_n``."""
+        size, end = len(snapshot), snapshot.until or 0
+        start = end - options.active_days * MICROS_PER_DAY
+        joined = users["joined_at"].cast(pa.int64()).fill_null(-1).to_numpy()
+        has_joined = (joined > max(start, 0)) & (joined < micros(now))
+        is_active = snapshot.suggestible & ((snapshot.last_sent > max(start, -1)) | has_joined)
+
+        obstacle, codes = np.full(size, None, object), np.zeros((len(options.columns), size), np.int64)
+        for number, column in enumerate(options.columns):
+            values = pc.utf8_lower(users[f"rule_{number}"].combine_chunks()).dictionary_encode()
+            codes[number] = values.indices.fill_null(-1).to_numpy()
+            obstacle[codes[number] < 0] = f"has no {column} in users, which a rule needs"
+        clock = np.zeros(size)
+        if options.hours_apart is not None:
+            zones = users["timezone"].fill_null("").to_pylist()
+            hours = {zone: hours_ahead(zone, time_of(end) if end else now) for zone in set(zones)}
+            clock = np.array([hours[zone] for zone in zones], float)
+            for person in np.flatnonzero(np.isnan(clock)):
+                obstacle[person] = _no_clock(zones[person])
+        quota = np.minimum(users["capacity"].fill_null(each).to_numpy(), MOST_EACH) * (
+            is_active & ~obstacle.astype(bool)
+        )
+
+        same, sides = codes[: len(options.same)], codes[len(options.same) :]
+        pool = np.unique(same, axis=1, return_inverse=True)[1].ravel() if len(same) else np.zeros(size, np.int64)
+        people = Directory(*(column.to_pylist() for column in (snapshot.ids, snapshot.handles, users["name_keys"])))
+        reports = pa.table({"user": snapshot.ids, "candidate": users["manager"]}).drop_null()
+        apart = _pairs(reports, snapshot, people) + _pairs(excluded, snapshot, people)
+        barred = (apart + snapshot.network.ties["both"].astype(bool)).tocsr()
+        return cls(is_active, quota, pa.array(obstacle, pa.string()), pool, sides, clock, options.hours_apart, barred)
+
+    def agree(self, rows: Ints, columns: Ints) -> Mask:
+        """Whether each of ``rows`` and each of ``columns`` are two people whom the columns of ``users`` let meet."""
+        agreed = (rows[:, None] != columns) & (self.pool[rows, None] == self.pool[columns])
+        for side in self.sides:
+            agreed &= side[rows, None] != side[columns]
+        if self.hours_apart is not None:
+            clocks, own = np.unique(self.clock[rows], return_inverse=True)
+            # Around the clock: UTC+12 and UTC-11 are awake together.
+            gaps = np.abs((clocks[:, None] - self.clock[columns] + 12) % 24 - 12)
+            agreed &= (gaps <= self.hours_apart)[own]
+        return agreed
+
+    def allow(self, rows: Ints, columns: Ints) -> Mask:
+        """Whether they may be introduced."""
+        allowed = self.agree(rows, columns)
+        allowed[self.barred[rows][:, columns].nonzero()] = False
+        return allowed
+
+
+def introductions_so_far(pairs: pa.Table, snapshot: Snapshot) -> Ints:
+    """In how many of these pairs each user is."""
+    return row_sizes(_pairs(pairs, snapshot))
+
+
+def _pairs(pairs: pa.Table, snapshot: Snapshot, people: Directory | None = None) -> csr_array:
+    """Both ways. With ``people``, a handle, a name or an address stands for everyone who has it."""
+    first, second = (positions(pairs[role], snapshot.ids) for role in ("user", "candidate"))
+    by_id = (first >= 0) & (second >= 0)
+    cells = np.column_stack([first[by_id], second[by_id]])
+    if people:
+        look_up = cache(people.look_up)
+        named = zip(*pairs.filter(~by_id).select(["user", "candidate"]).to_pydict().values(), strict=True)
+        found = [pair for one, other in named for pair in product(look_up(one), look_up(other))]
+        cells = np.vstack([cells, np.array(found, np.int64).reshape(-1, 2)])
+    matrix = csr_array((np.ones(len(cells), bool), tuple(cells.T)), shape=(len(snapshot),) * 2)
+    return (matrix + matrix.T).tocsr()
+
+
+def _no_clock(zone: str) -> str:
+    if zone:
+        return f"has the timezone {zone!r}, which is neither a name like Europe/Oslo nor an offset like UTC+1"
+    return "has no timezone in users, which a rule needs"
