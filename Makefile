@@ -40,6 +40,7 @@ environment: wheel
 bench: $(READY)
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/engines.py
+	$(BIN)/python benchmarks/introductions.py
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/mentions.py

@@ -112,9 +112,16 @@ def test_a_newcomer_meets_those_who_share_their_interests_and_answer_newcomers(s
     )
     assert (
         rows.reason["u09"]
-        == "their profile mentions sourdough, which you have written about; they joined on 1 Mar 2024"
+        == "their profile mentions sourdough, which you have written about; they are new here, since 1 Mar 2024"
     )
     assert rows.reason["lurker"] == "they have posted in “room0”, which you have joined"
+
+
+def test_in_a_small_community_the_isolated_are_not_left_to_each_other(spark, tmp_path):
+    quiet = [f"q{number}" for number in range(8)]
+    posts = [*ring(), *(post(user, user, END - timedelta(days=40)) for user in quiet)]
+    lists = lists_of(ci.introduce(ci.read(spark, write_tables(tmp_path, posts=posts))).introductions.toPandas())
+    assert [user for user in quiet if set(lists[user]) <= set(quiet)] == []
 
 
 def test_names_and_terms_stay_text_and_nobody_who_is_barred_appears(command, tmp_path):

@@ -62,7 +62,7 @@ OF_CONTACTS = {
         (facts.by[pair[1]].created_at > facts.end - timedelta(days=30)).sum() == int(count)
     ),
     r"they have talked with (\d+) people here": lambda facts, pair, count: len(facts.contacts[pair[1]]) == int(count),
-    r"(?:last active|they have written .*) on (.+)": lambda facts, pair, day: (
+    r"(?:last active|they have written .*|they last wrote here) on (.+)": lambda facts, pair, day: (
         in_words(facts.by[pair[1]].created_at.max()) == day
     ),
 }

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from commintent_spark.contacts.community import Community
-from commintent_spark.data.times import MICROS_PER_DAY
 from commintent_spark.graph.answering import answers_given
 from commintent_spark.kernels.arrays import positions
 
@@ -18,7 +17,7 @@ def people_table(community: Community) -> pd.DataFrame:
     given, answers = answers_given(community.data, days).toArrow(), np.zeros(len(snapshot))
     answers[positions(given["user"], snapshot.ids)] = given["answers"].to_numpy()
     share, contacts = answers / (answers.sum() or 1), snapshot.network.degrees("both")
-    is_active = snapshot.suggestible & (snapshot.last_sent > max((snapshot.until or 0) - days * MICROS_PER_DAY, -1))
+    is_active = snapshot.suggestible & snapshot.has_sent_within(days)
     last_active = pd.to_datetime(pd.Series(snapshot.last_sent), unit="us", utc=True).where(snapshot.last_sent > 0)
     is_heavy = share >= max(_HEAVY_SHARE, _TIMES_THE_AVERAGE / (int(np.count_nonzero(answers)) or 1))
     columns = {
@@ -29,7 +28,7 @@ def people_table(community: Community) -> pd.DataFrame:
         "last_active": last_active,
         "answers": answers,
         "answer_share": share,
-        "is_isolated": is_active & (contacts <= 1),
+        "is_isolated": is_active & snapshot.is_isolated,
         "is_overloaded": snapshot.suggestible & is_heavy,
     }
     return pd.DataFrame(columns)

@@ -62,6 +62,11 @@ class Method(ABC):
         return None
 
     @property
+    def has_fallen_back(self) -> bool:
+        """Whether, once fitted, it goes by one signal for want of history."""
+        return False
+
+    @property
     def notes(self) -> dict[str, Any]:
         """What it found while fitting, as JSON."""
         return {}

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from commintent_spark.contacts.facets import Facet
+from commintent_spark.data.times import MICROS_PER_DAY
 from commintent_spark.engine.storage import Location, read_parquet
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse, positions, scale_rows, unit_rows
 from commintent_spark.kernels.network import Network
@@ -90,6 +91,14 @@ class Snapshot:
         eligible[self.network.ties[known][users].nonzero()] = False
         eligible[np.arange(len(users)), users] = False
         return eligible
+
+    @property
+    def is_isolated(self) -> Mask:
+        return self.network.degrees("both") <= 1
+
+    def has_sent_within(self, days: float) -> Mask:
+        """Of the history's end. Where nothing has a time, whoever sent anything."""
+        return self.last_sent > max((self.until or 0) - days * MICROS_PER_DAY, -1)
 
     @cached_property
     def popularity(self) -> Ints:

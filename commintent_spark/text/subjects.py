@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import regex
@@ -17,8 +18,9 @@ _RARE, _EVERYDAY, _EMPTY = 3.0, 4.0, 5.3
 # Someone keeps coming back to a word that is in this many of their posts, and this share of them.
 _EVERYDAY_POSTS, _EVERYDAY_SHARE = 3, 0.1
 _MOST_SUBJECTS, _MOST_NAMED = 150, 3
-_LETTERS = range(3, 25)
-_ENGLISH_STOP_SHARE = 0.15
+_LETTERS, _STEM_LETTERS = range(3, 25), 5
+# Text is English if this share of its words are common English ones, or this share its stop words.
+_ENGLISH_SHARE, _ENGLISH_STOP_SHARE = 0.75, 0.2
 _GREETINGS = frozenset(
     ["hi", "hey", "hello", "dear", "thanks", "thx", "cc", "cheers", "regards", "welcome", "congrats"]
 )
@@ -82,7 +84,7 @@ _CHATTER = frozenset(
     ]
 )
 # Words for the conversation itself.
-_TALK = "answer attachment channel comment example link message post question reply screenshot snippet thread"
+_TALK = "answer attachment channel comment example link message post question reply screenshot snippet thread wikipedia"
 _NO_SUBJECTS = (
     _GREETINGS | _CHATTER | {word + ending for word in _TALK.split() for ending in ("", "s")} | set(STOP_WORDS)
 )
@@ -144,7 +146,8 @@ def distinct(subjects: Sequence[str]) -> list[str]:
 
 
 def _stems(subject: str) -> set[str]:
-    return {stem for word in subject.split() for stem in shared_tokenizer()[word]}
+    """Cut short, so that "matrices" meets "matrix"."""
+    return {stem[:_STEM_LETTERS] for word in subject.split() for stem in shared_tokenizer()[word]}
 
 
 class _Lexicon(dict[str, str | None]):
@@ -153,14 +156,14 @@ class _Lexicon(dict[str, str | None]):
     def __init__(self, language: str) -> None:
         from wordfreq import get_frequency_dict
 
-        self._frequencies = get_frequency_dict(language, "small")
+        self.frequencies = get_frequency_dict(language, "small")
         self._parts = parts_of_speech() if language == "en" else {}
 
     def zipf(self, subject: str) -> float:
-        return max(math.log10(self._frequencies.get(subject, 1e-9)) + 9, _RARE)
+        return max(math.log10(self.frequencies.get(subject, 1e-9)) + 9, _RARE)
 
     def everyday_frequency(self, subject: str) -> float:
-        frequency = self._frequencies.get(subject, 0)
+        frequency = self.frequencies.get(subject, 0)
         return frequency if frequency >= 10 ** (_EVERYDAY - 9) else 0
 
     def __missing__(self, word: str) -> str | None:
@@ -197,11 +200,19 @@ def _subjects(words: list[str], lexicon: _Lexicon) -> Iterator[str]:
 
 def _language(posts: list[list[str]]) -> str:
     """English, unless there is enough text to show another that wordfreq has."""
-    words = sorted(word for own in posts for word in own if word.isalpha())
-    if len(words) < 10 or sum(map(_NO_SUBJECTS.__contains__, words)) >= _ENGLISH_STOP_SHARE * len(words):
+    words = list(filter(str.isalpha, chain.from_iterable(posts)))
+    if len(words) < 10 or sum(map(_lexicon("en").frequencies.__contains__, words)) >= _ENGLISH_SHARE * len(words):
+        return "en"
+    if sum(map(_NO_SUBJECTS.__contains__, words)) >= _ENGLISH_STOP_SHARE * len(words):
         return "en"
     import py3langid
+
+    language, _ = py3langid.classify(" ".join(sorted(words)[:: len(words) // 500 + 1]))
+    return language if language in _languages() else "en"
+
+
+@cache
+def _languages() -> set[str]:
     from wordfreq import available_languages
 
-    language, _ = py3langid.classify(" ".join(words[:: len(words) // 500 + 1]))
-    return language if language in available_languages("small") else "en"
+    return set(available_languages("small"))

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
-from itertools import chain
+from itertools import chain, islice
 from zlib import crc32
 
 import numpy as np
@@ -78,7 +78,7 @@ def shared_tokenizer(stop_words: tuple[str, ...] = STOP_WORDS, stemmer: str = ST
 
 def hashed(terms: list[str], most: int, buckets: int) -> list[int]:
     """The first ``most`` distinct terms as numbers under ``buckets``, the same in every process."""
-    return [crc32(term.encode()) % buckets for term in list(dict.fromkeys(terms))[:most]]
+    return [code % buckets for code in map(crc32, map(str.encode, islice(dict.fromkeys(terms), most)))]
 
 
 def inverse_frequency(posts_with_term: Ints, posts: int) -> Floats:

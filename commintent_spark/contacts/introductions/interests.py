@@ -118,12 +118,14 @@ class Interests:
     def _record(self, snapshot: Snapshot, candidate: int) -> str:
         """For someone who has sent something, and has nothing in common with the reader."""
         posts, last = self.posts[candidate], int(snapshot.last_sent[candidate])
-        sent = f"they have written {counted(posts, 'post')} here" if posts else "they have sent messages here"
-        return sent + f", {'most recently ' * bool(posts != 1)}on {in_words(time_of(last))}" * bool(last)
+        day = in_words(time_of(last)) if last else ""
+        if posts >= reasons.REGULAR_POSTS:
+            return f"they have written {posts:,} posts here, most recently on {day}"
+        return f"they last wrote here on {day}" if day else "they have sent messages here"
 
     def _welcome(self, is_new: bool, they_are_new: bool, candidate: int) -> str:
         if they_are_new:
-            return f"they joined on {in_words(time_of(int(self.joined_at[candidate])))}"
+            return f"they are new here, since {in_words(time_of(int(self.joined_at[candidate])))}"
         answered = self.newcomers_answered[candidate] * is_new
         return f"they have answered {counted(answered, 'newcomer')}" if answered else ""
 

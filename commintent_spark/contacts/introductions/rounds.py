@@ -90,10 +90,12 @@ class Roster:
     def pair(self, method: Method) -> Pairs:
         """By a fitted method."""
         rules, interests, earlier = self.state.load()
-        is_new = self.community.snapshot.load().last_sent < 0
-        size, best_score = len(is_new), 0.0
+        snapshot = self.community.snapshot.load()
+        is_new, size, best_score = snapshot.last_sent < 0, len(snapshot), 0.0
+        # One signal mostly pairs the busy with the busy, and would leave the isolated to each other.
+        needs_host = is_new | (snapshot.is_isolated & method.has_fallen_back)
         with step(self.community.engine, "Pairing strangers"):
-            pairs, lists_left = pairing.welcome(rules, interests, is_new), _LISTS_FOR_A_USER * size
+            pairs, lists_left = pairing.welcome(rules, interests, needs_host), _LISTS_FOR_A_USER * size
             for number in range(_ROUNDS):
                 room = rules.quota - pairs.counts(size)
                 users = np.flatnonzero((room > 0) & ~is_new)
@@ -155,7 +157,4 @@ def _profiles(data: Dataset, options: IntroduceSettings) -> DataFrame:
     users = data.records.where("`table` = 'users' AND rejected IS NULL").select(
         "user", "name_keys", *PROFILE, *(column.alias(f"rule_{number}") for number, column in enumerate(ruled))
     )
-    # Only someone with a row in users can have joined without posting.
-    if not data.audit.kept("users"):
-        return users.withColumn("newcomers", F.lit(0))
     return users.join(newcomers_answered(data), "user", how="full")

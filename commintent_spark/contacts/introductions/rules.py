@@ -52,7 +52,7 @@ class Rules:
         start = end - options.active_days * MICROS_PER_DAY
         joined = users["joined_at"].cast(pa.int64()).fill_null(-1).to_numpy()
         has_joined = (joined > max(start, 0)) & (joined < micros(now))
-        is_active = snapshot.suggestible & ((snapshot.last_sent > max(start, -1)) | has_joined)
+        is_active = snapshot.suggestible & (snapshot.has_sent_within(options.active_days) | has_joined)
 
         obstacle, codes = np.full(size, None, object), np.zeros((len(options.columns), size), np.int64)
         for number, column in enumerate(options.columns):

@@ -17,6 +17,7 @@ from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Ints, Mask
 from commintent_spark.learning.columns import as_matrix
+from commintent_spark.learning.scorer import LEARNED
 
 _ALWAYS_WORTH_TELLING = ("neighbours", "group", "tag", "thread")
 
@@ -29,6 +30,10 @@ class Ranker(Method):
     def fit(self, community: Community) -> None:
         state = RankerState.build(community)
         self._evidence, self._scorer = state.evidence, fit_scorer(state, self.settings.seed, community.scratch)
+
+    @property
+    def has_fallen_back(self) -> bool:
+        return self.notes["used"] != LEARNED
 
     @property
     def notes(self) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import numpy as np
 from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.traces import HEATS, LAST, NEVER
 from commintent_spark.drafts.ledgers.word_users import MEASURES, Likeness
-from commintent_spark.kernels.arrays import Floats, Ints, Mask
+from commintent_spark.kernels.arrays import Floats, Ints
+from commintent_spark.kernels.compiled import compiled
 from commintent_spark.kernels.top import best
 
 # Each source: a table, its trace, the column that orders it, and how many people it brings.
@@ -97,10 +98,20 @@ class Shortlist:
 
     def _best(self, people: Ints, values: Floats, budget: int, above: float = 0) -> Ints:
         """The places of the best of those people who are eligible. Ties go to the lower id."""
-        places = self._place_of[people]
-        is_open: Mask = (places >= 0) & (values > above)
-        places, values = places[is_open], values[is_open]
-        if len(places) > budget:
-            contenders = values >= np.partition(values, -budget)[-budget]
-            places = places[contenders][np.lexsort((places[contenders], -values[contenders]))[:budget]]
-        return places
+        return _best(self._place_of[people], np.array(values, float), budget, float(above))
+
+
+@compiled
+def _best(places: Ints, values: Floats, budget: int, above: float) -> Ints:
+    """By insertion, since budgets are small. A place below 0 is passed over."""
+    kept, kept_values, count = np.empty(budget + 1, np.int64), np.empty(budget + 1), 0
+    for entry in range(len(places)):
+        place, value, slot = places[entry], values[entry], count
+        if place >= 0 and value > above:
+            while slot and (
+                value > kept_values[slot - 1] or (value == kept_values[slot - 1] and place < kept[slot - 1])
+            ):
+                kept[slot], kept_values[slot] = kept[slot - 1], kept_values[slot - 1]
+                slot -= 1
+            kept[slot], kept_values[slot], count = place, value, min(count + 1, budget)
+    return kept[:count]
