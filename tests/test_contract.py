@@ -119,9 +119,10 @@ def test_a_catalog_is_read_and_written(spark, command, tmp_path):
     assert (
         command("ingest", write_tables(tmp_path / "in", posts=posts), "--out", tmp_path / "out", *options[:2])[0] == 0
     )
-    # As 0.1.0 made it.
+    # As 0.1.0 made it. The embedded engine's catalog ends with its session.
     lists = "week date, user string, candidate string, rank int, score double, reason string"
-    own_table(spark, "lodge", "contacts_shown", f"{lists}, user_name string, candidate_name string")
+    if Engine(spark).kind != "embedded":
+        own_table(spark, "lodge", "contacts_shown", f"{lists}, user_name string, candidate_name string")
     assert command("weekly", "table:lodge", *options)[0] == 0
     assert command("weekly", "table:lodge", *options, "--set", "privacy.opt_out=ben")[0] == 0
     shown = spark.table("lodge.contacts_shown").toPandas()

@@ -101,6 +101,7 @@ def test_a_thin_archive_gets_reasons_for_each_gap_and_no_stale_output(command, d
     ] == []
     assert {file.parts[:2][-1] for file in contents_of(out) if file.parts[0] in ("model", "tables")} == {
         "network_summary",
+        "people",
         "activity_distribution",
         "activity_by_degree",
     }

@@ -78,4 +78,5 @@ def test_a_command_refuses_a_setting_that_it_would_ignore(capsys, words, message
 def test_a_call_does_too_and_every_setting_has_a_use():
     with pytest.raises(UserError, match="recommend would ignore"):
         recommend(None, settings={"suggest": {"allow": ["a"]}})
-    check_used(dict.fromkeys(setting_keys()), "run", is_a_job=True)
+    for key in setting_keys():
+        check_used({key: None}, "introduce" if key.startswith("introduce.") else "run", is_a_job=True)

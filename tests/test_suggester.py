@@ -82,8 +82,9 @@ def test_observing_a_community_gives_the_batch_lists(spark, archive, folders, tm
     batch = ci.suggest(using(name, folders), drafts, ci.read(spark, archive)).toPandas()
     assert (tmp_path / "saved").exists()
     assert len(lists) > 2000
+    live_lists = pd.DataFrame(lists).drop(columns="candidate_handle")
     pd.testing.assert_frame_equal(
-        *(each.sort_values(["post_id", "rank"], ignore_index=True) for each in (pd.DataFrame(lists), batch)),
+        *(each.sort_values(["post_id", "rank"], ignore_index=True) for each in (live_lists, batch)),
         check_dtype=False,
         atol=1e-9,
     )

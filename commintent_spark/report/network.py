@@ -17,6 +17,7 @@ def section(found: Findings) -> Section:
     result = Section("The network")
     if "network_summary" in found.tables:
         _add_structure(result, found)
+        _add_people(result, found)
         _add_activity(result, found)
         _add_homophily(result, found)
     return result
@@ -62,6 +63,18 @@ def _add_structure(result: Section, found: Findings) -> None:
             sources=["network_nodes", "network_edges"],
         )
     )
+
+
+def _add_people(result: Section, found: Findings) -> None:
+    people = found.tables["people"]
+    overloaded = people.answer_share[people.is_overloaded]
+    figures = {"isolated": f"{people.is_isolated.sum():,}", "overloaded": f"{len(overloaded):,}"}
+    figures |= {"their share of the answering": f"{overloaded.sum():.0%}"} if len(overloaded) else {}
+    text = (
+        "The isolated are active, but have at most one contact. The overloaded each give 5% or more of the recent "
+        "replies, and three times as many as the average answerer. The table names them."
+    )
+    result.blocks.append(Block("Who is isolated or overloaded", text, figures=figures, sources=["people"]))
 
 
 def _add_activity(result: Section, found: Findings) -> None:
