@@ -43,6 +43,7 @@ resources:
               - weekly
               - table:${var.archive}
               - --introduce
+              # For pairs that people have dismissed, add: - --exclude=table:CATALOG.SCHEMA.TABLE
               - --date={{job.start_time.iso_date}}
               - --set=output.catalog=${var.schema}
               - --set=engine.scratch=${var.scratch}

@@ -9,7 +9,8 @@ from commintent_spark.api.inputs import dataset_and_settings
 from commintent_spark.contacts import DEFAULT_METHOD
 from commintent_spark.contacts.community import Community
 from commintent_spark.contacts.introductions import DEFAULT_EACH, MOST_EACH
-from commintent_spark.contacts.introductions.rounds import Roster, check_rules
+from commintent_spark.contacts.introductions.columns import check_rules
+from commintent_spark.contacts.introductions.rounds import Roster
 from commintent_spark.contacts.introductions.tables import Introductions
 from commintent_spark.contacts.method import Method, method_named
 from commintent_spark.data.dataset import Dataset

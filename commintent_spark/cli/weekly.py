@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 from datetime import UTC, date, datetime, timedelta
+from functools import reduce
+from operator import and_
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -26,6 +28,7 @@ _LISTS = (
     "week date, user string, candidate string, rank int, score double, reason string, "
     "user_name string, candidate_name string, user_handle string, candidate_handle string"
 )
+_COLUMNS = {"contacts_shown": _LISTS, "introductions_shown": f"{_LISTS}, held_out boolean"}
 _RUNS = (
     "week date, target string, ran_at timestamp, history_until timestamp, version string, method string, "
     "added boolean, people long, pairs long, held_out long, unmatched long, rejected long"
@@ -38,16 +41,12 @@ def weekly(args: Namespace) -> None:
         raise UserError("weekly writes to a catalog. Name the schema with --set output.catalog=SCHEMA.")
     inputs = find_inputs(args.input, settings)
     week = args.date - timedelta(days=args.date.weekday())
-    name, columns = (
-        ("introductions_shown", f"{_LISTS}, held_out boolean") if args.introduce else ("contacts_shown", _LISTS)
-    )
+    name = "introductions_shown" if args.introduce else "contacts_shown"
     with scratch_for(settings, workload_of(inputs, discover_pairs(args.exclude))) as scratch:
         spark = scratch.spark
         catalog.check_writable(spark, schema, ("messages", "unmatched") if args.introduce else ())
-        table, runs = (
-            catalog.own_table(spark, schema, name, columns),
-            catalog.own_table(spark, schema, "weekly_runs", _RUNS),
-        )
+        table = catalog.own_table(spark, schema, name, _COLUMNS[name])
+        runs = catalog.own_table(spark, schema, "weekly_runs", _RUNS)
         data = dataset_from_inputs(spark, inputs, settings, scratch)
         _forget_opt_outs(schema, data)
         if data.audit.latest and (days := (week - data.audit.latest.date()).days) > 7:
@@ -76,11 +75,9 @@ def _made(
     exclude = [shown.select("user", "candidate"), *args.exclude]
     if not args.introduce:
         return recommend_with(method, data, args.top, None, exclude), None
-    last_week = shown.where(F.col("week") < week).agg(F.max("week")).collect()[0][0]
-    latest = shown.where((F.col("week") == F.lit(last_week).cast("date")) & ~F.col("held_out")).select(
-        "user", "candidate"
-    )
-    found = introduce_with(method, data, args.each, exclude, latest)
+    last_week = F.lit(shown.where(F.col("week") < week).agg(F.max("week")).collect()[0][0]).cast("date")
+    latest = shown.where((F.col("week") == last_week) & ~F.col("held_out"))
+    found = introduce_with(method, data, args.each, exclude, latest.select("user", "candidate"))
     catalog.save_tables({"unmatched": found.unmatched}, schema)
     return found.introductions.unionByName(found.held_out), found.counts["unmatched"]
 
@@ -101,9 +98,7 @@ def _counts(rows: DataFrame, are_mutual: bool) -> tuple[int, int, int]:
 
 def _save_messages(schema: str, data: Dataset, week: date) -> None:
     """They follow from the record, so a retry gives the same ones, less anyone who has opted out."""
-    shown = data.scratch.spark.table(f"{schema}.introductions_shown").where(
-        (F.col("week") == week) & ~F.col("held_out")
-    )
+    shown = data.scratch.spark.table(f"{schema}.introductions_shown").where(F.col("week") == week).where("NOT held_out")
     catalog.save_tables({"messages": messages_for(shown).withColumn("week", F.lit(week))}, schema)
 
 
@@ -114,7 +109,7 @@ def _forget_opt_outs(schema: str, data: Dataset) -> None:
     spark = data.scratch.spark
     # Those who are still in the input have been judged there, beside their namesakes.
     staying = set(directory(data.records).toArrow()["user"].to_pylist())
-    for name in catalog.ours_among(spark, schema, ("contacts_shown", "introductions_shown", "unmatched")):
+    for name in catalog.ours_among(spark, schema, (*_COLUMNS, "unmatched")):
         rows = spark.table(table := f"{schema}.{name}")
         roles, gone = [role for role in ("user", "candidate") if role in rows.columns], set()
         for role in roles:
@@ -123,9 +118,7 @@ def _forget_opt_outs(schema: str, data: Dataset) -> None:
                 user for user, *names in people if user not in staying and data.suppression.has_person(user, *names)
             }
         if gone:
-            rest = rows.where(
-                F.greatest(F.lit(False), *(F.col(role).isin(sorted(gone)) for role in roles)) == F.lit(False)
-            )
+            rest = rows.where(reduce(and_, (~F.col(role).isin(sorted(gone)) for role in roles)))
             data.scratch.materialise(rest, "shown").write.insertInto(table, overwrite=True)
         catalog.drop_earlier_versions(spark, table)
         if gone and name == "introductions_shown":

@@ -27,6 +27,7 @@ from commintent_spark.kernels.arrays import Ints, positions
 from commintent_spark.settings import Settings
 from commintent_spark.text.wording import counted
 
+_ROSTER = ["user", "name", "real_name", "posts", "text_bytes"]
 DISTINCT_TAGS = "array_distinct(transform(coalesce(hashtags, array()), tag -> lower(tag)))"
 
 
@@ -52,11 +53,7 @@ class Community:
         with step(scratch.engine, "Building the contact graph"):
             people = _people(data, recent_days)
             people_file = scratch.save(people, "people")
-            roster = (
-                read_parquet(people_file, ["user", "name", "real_name", "posts", "text_bytes"])
-                .sort_by("user")
-                .combine_chunks()
-            )
+            roster = read_parquet(people_file, _ROSTER).sort_by("user").combine_chunks()
             if len(roster) < 2:
                 raise Unsupported(
                     "The input has only one user, so there is nobody to recommend. Check the author column and filters."

@@ -47,14 +47,11 @@ class Followup:
     @classmethod
     def from_counts(cls, shown: tuple[int, int], held_out: tuple[int, int]) -> "Followup":
         """Each is how many pairs there were, and how many talked. Intervals are 95%, by Wilson and by Newcombe."""
-        (share, low, high), (usual, usual_low, usual_high) = (
-            wilson(talked, pairs) for pairs, talked in (shown, held_out)
-        )
+        share, low, high = wilson(shown[1], shown[0])
+        usual, usual_low, usual_high = wilson(held_out[1], held_out[0])
         gain = share - usual
-        least, most = (
-            gain - math.hypot(share - low, usual_high - usual),
-            gain + math.hypot(high - share, usual - usual_low),
-        )
+        least = gain - math.hypot(share - low, usual_high - usual)
+        most = gain + math.hypot(high - share, usual - usual_low)
         rows = [
             ("shown", *shown, share, low, high),
             ("held out", *held_out, usual, usual_low, usual_high),

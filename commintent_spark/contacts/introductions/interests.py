@@ -47,9 +47,8 @@ class Interests:
         """``users`` has a row for each of the snapshot's."""
         texts = zip(users["about"].to_pylist(), is_active, strict=True)
         told = [sorted(interests_in(text[:_CHARACTERS_READ])) if text and active else [] for text, active in texts]
-        subjects, about = _extended(
-            subjects or Facet(csr_array((len(snapshot), 0)), pa.array([], TEXT)), told, _stemmed
-        )
+        written = subjects or Facet(csr_array((len(snapshot), 0)), pa.array([], TEXT))
+        subjects, about = _extended(written, told, _stemmed)
         subjects = replace(subjects, salience=np.array(list(map(salience, subjects.names.to_pylist()))))
         groups, joined = _extended(snapshot.groups, users["groups"].to_pylist(), str.lower)
         parts = [

@@ -63,9 +63,10 @@ class Rules:
         if options.hours_apart is not None:
             zones = users["timezone"].fill_null("").to_pylist()
             hours = {zone: hours_ahead(zone, time_of(end) if end else now) for zone in set(zones)}
-            clock = np.array([hours[zone] for zone in zones], float)
-            for person in np.flatnonzero(np.isnan(clock)):
-                obstacle[person] = _no_clock(zones[person])
+            clock = np.array([hours[zone] or 0 for zone in zones], float)
+            for person, zone in enumerate(zones):
+                if hours[zone] is None:
+                    obstacle[person] = _no_clock(zone)
         quota = np.minimum(users["capacity"].fill_null(each).to_numpy(), MOST_EACH) * (
             is_active & ~obstacle.astype(bool)
         )
@@ -80,14 +81,16 @@ class Rules:
 
     def agree(self, rows: Ints, columns: Ints) -> Mask:
         """Whether each of ``rows`` and each of ``columns`` are two people whom the columns of ``users`` let meet."""
-        agreed = (rows[:, None] != columns) & (self.pool[rows, None] == self.pool[columns])
-        for side in self.sides:
-            agreed &= side[rows, None] != side[columns]
+        # Few differ in pool or clock, so each such row is worked out once.
+        kinds, own = np.unique(np.column_stack([self.pool[rows], self.clock[rows]]), axis=0, return_inverse=True)
+        agreed = kinds[:, :1] == self.pool[columns]
         if self.hours_apart is not None:
-            clocks, own = np.unique(self.clock[rows], return_inverse=True)
+            clocks, theirs = np.unique(self.clock[columns], return_inverse=True)
             # Around the clock: UTC+12 and UTC-11 are awake together.
-            gaps = np.abs((clocks[:, None] - self.clock[columns] + 12) % 24 - 12)
-            agreed &= (gaps <= self.hours_apart)[own]
+            agreed &= (np.abs((kinds[:, 1:] - clocks + 12) % 24 - 12) <= self.hours_apart).take(theirs, axis=1)
+        agreed = agreed[own.ravel()]
+        for ours, others in ((rows, columns), *((side[rows], side[columns]) for side in self.sides)):
+            agreed &= ours.astype(np.int32)[:, None] != others.astype(np.int32)
         return agreed
 
     def allow(self, rows: Ints, columns: Ints) -> Mask:

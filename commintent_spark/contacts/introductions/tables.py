@@ -57,16 +57,10 @@ class Introductions:
             "held_out": int(np.count_nonzero(is_held_out)),
             "unmatched": len(unmatched),
         }
-        log.info(
-            "  %s, and %s", counted(counts["pairs"], "pair"), counted(len(unmatched), "person", "people") + " unmatched"
-        )
-        return cls(
-            rows.where("NOT held_out"),
-            messages,
-            results.frame_of(unmatched, "unmatched"),
-            rows.where("held_out"),
-            counts,
-        )
+        left = counted(len(unmatched), "person", "people")
+        log.info("  %s to show, and %s with fewer than was asked", counted(counts["pairs"], "pair"), left)
+        shown, held_out = rows.where("NOT held_out"), rows.where("held_out")
+        return cls(shown, messages, results.frame_of(unmatched, "unmatched"), held_out, counts)
 
 
 def _lots(pairs: Pairs, ids: pa.Array, seed: int) -> np.ndarray:
@@ -89,10 +83,8 @@ def _rows(roster: Roster, pairs: Pairs, is_held_out: Mask) -> DataFrame:
     schema = pa.schema(_ROWS | {"held_out": pa.bool_()} | dict.fromkeys(community.name_columns, pa.string()))
 
     def describe(first: int) -> Iterator[pa.RecordBatch]:
-        snapshot, own = (
-            snapshot_state.load(),
-            {k: each[first : first + _ROWS_IN_A_TASK] for k, each in saved.load().items()},
-        )
+        snapshot = snapshot_state.load()
+        own = {name: column[first : first + _ROWS_IN_A_TASK] for name, column in saved.load().items()}
         reasons = state.load()[1].reasons(snapshot, own["user"], own["candidate"])
         found = own | snapshot.named(own["user"], own["candidate"]) | {"reason": reasons}
         yield pa.record_batch([found[name] for name in schema.names], schema)
