@@ -1,4 +1,5 @@
 import tomllib
+from itertools import combinations
 
 import networkx as nx
 import numpy as np
@@ -45,6 +46,19 @@ def archive(tmp_path_factory):
 @pytest.fixture(scope="module")
 def data(spark, archive):
     return ci.read(spark, archive)
+
+
+def test_introductions_are_tested_as_they_would_have_been_made(data, spark, tmp_path):
+    report = ci.evaluate_contacts(data, "adamic-adar")
+    made = ci.introduce(ci.read(spark, write_tables(tmp_path, posts=PAST)), "adamic-adar").introductions.collect()
+    pairs, later = {frozenset(row[:2]) for row in made}, set(map(frozenset, edges_of(LATER)))
+    table = report.tables["introduction_accuracy"].set_index("method")
+    assert list(table.index) == ["adamic-adar", "shared groups", "random pairing"]
+    assert list(table.loc["adamic-adar", ["pairs", "talked"]]) == [len(pairs), len(pairs & later)]
+
+    strangers = set(map(frozenset, combinations(set().union(*pairs), 2))) - set(map(frozenset, edges_of(PAST)))
+    assert table.share["random pairing"] == pytest.approx(len(strangers & later) / len(strangers))
+    assert "went on to talk unprompted" in " ".join(report.headlines)
 
 
 def test_temporal_figures_are_those_of_recommending_from_the_past(spark, command, archive, tmp_path):

@@ -76,8 +76,11 @@ def test_names_and_tags_stay_text(spark, visit, tmp_path):
     contacts = spark.createDataFrame(
         rows, "user string, user_name string, candidate string, candidate_name string, rank int, reason string"
     )
+    contacts = contacts.selectExpr("*", "IF(user = 'b', NULL, 'f2023') AS user_handle")
     (tmp_path / "people.html").write_text(people_page(contacts), encoding="utf-8")
     page = visit(tmp_path / "people.html")
+    page.get_by_label("Find a person").fill("@f2023")
+    expect(page.locator("#person h2 bdi")).to_have_text(odd)
     page.get_by_label("Find a person").fill("zoe")
     expect(page.locator("#person h2 bdi")).to_have_text(odd)
     expect(page.locator("#person li p")).to_have_text(f"you both use #{odd}")

@@ -42,8 +42,8 @@ def people_page(contacts: DataFrame, is_synthetic: bool = False) -> str:
 def _pack(rows: pa.Table) -> pa.Table:
     ordered = rows.sort_by([("user", "ascending"), ("rank", "ascending")]).to_pylist()
     people, lists = [], []
-    for (user, name), own in groupby(ordered, lambda row: (row["user"], row["user_name"])):
-        people.append([user, name] if name else [user])
+    for person, own in groupby(ordered, lambda row: (row["user"], row["user_name"], row.get("user_handle"))):
+        people.append(list(filter(None, person)))
         lists.append([(row["candidate"], row["candidate_name"], row["reason"]) for row in own])
     packed = b64encode(gzip.compress(json.dumps(lists, separators=(",", ":")).encode(), 6, mtime=0)).decode()
     return pa.table({"shard": rows["shard"][:1], "people": [json.dumps(people)], "lists": [packed]})

@@ -4,7 +4,7 @@ const [search, count, matches, card] = ["search", "count", "matches", "person"].
 const shards = document.querySelectorAll(".shard");
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const people = JSON.parse(document.getElementById("people").textContent).flatMap((members, shard) =>
-  members.map(([id, name], place) => ({ id, name, shard, place, words: folded(`\n${id}\n${name ?? ""}\n`) })),
+  members.map(([id, ...names], place) => ({ id, name: names[0], shard, place, words: folded(["", id, ...names, ""].join("\n")) })),
 );
 const byId = new Map(people.map((person) => [person.id, person]));
 let chosen;
