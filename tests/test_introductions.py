@@ -90,6 +90,14 @@ def test_a_rule_for_a_missing_column_is_refused(command, tmp_path, rule, message
     assert (status, bool(re.search(message, printed)), (tmp_path / "out").exists()) == (2, True, False)
 
 
+def test_a_rule_takes_values_as_spreadsheets_spell_them(spark, tmp_path):
+    floors = {"a": "2", "b": "2.0", "c": "Caf\u00e9", "d": "CAFE\u0301", "e": "#REF!", "f": "#REF!"}
+    users = [{"user": user, "Office Floor": floor} for user, floor in floors.items()]
+    data = ci.read(spark, write_tables(tmp_path, posts=list(map(post, floors)), users=users))
+    found = ci.introduce(data, "random", settings={"introduce.same": "Office Floor"})
+    assert pairs_in(found.introductions.toPandas()) == {("a", "b"), ("b", "a"), ("c", "d"), ("d", "c")}
+
+
 def test_a_newcomer_meets_those_who_share_their_interests_and_answer_newcomers(spark, tmp_path):
     subjects = {"u03": "The sourdough is in the oven", "u09": "The sourdough is in the oven", "u15": "A telescope"}
     posts = [

@@ -56,8 +56,7 @@ class Rules:
 
         obstacle, codes = np.full(size, None, object), np.zeros((len(options.columns), size), np.int64)
         for number, column in enumerate(options.columns):
-            values = pc.utf8_lower(users[f"rule_{number}"].combine_chunks()).dictionary_encode()
-            codes[number] = values.indices.fill_null(-1).to_numpy()
+            codes[number] = _codes(users[f"rule_{number}"].combine_chunks())
             obstacle[codes[number] < 0] = f"has no {column} in users, which a rule needs"
         clock = np.zeros(size)
         if options.hours_apart is not None:
@@ -103,6 +102,14 @@ class Rules:
 def introductions_so_far(pairs: pa.Table, snapshot: Snapshot) -> Ints:
     """In how many of these pairs each user is."""
     return row_sizes(_pairs(pairs, snapshot))
+
+
+def _codes(values: pa.Array) -> Ints:
+    """Equal for values that differ only in case, width or a ``.0``. A blank or a spreadsheet's error is -1."""
+    plain = pc.utf8_lower(pc.utf8_normalize(values.cast(pa.string()), "NFKC"))
+    plain = pc.replace_substring_regex(plain, r"^(\d+)[.,]0$", r"\1")
+    known = pc.if_else(pc.match_substring_regex(plain, r"^#(n/a|[a-z/0]+[!?])$"), None, plain)
+    return known.dictionary_encode().indices.fill_null(-1).to_numpy()
 
 
 def _pairs(pairs: pa.Table, snapshot: Snapshot, people: Directory | None = None) -> csr_array:
