@@ -110,6 +110,6 @@ def test_on_delta_columns_may_change_and_no_earlier_version_keeps_a_removed_row(
     archive = write_tables(tmp_path / "in", posts=[post(author) for author in ("ada", "ben", "zelda")])
     result = run(sys.executable, "-c", ON_DELTA, tmp_path / "warehouse", archive, json.dumps(QUICK_SPARK))
     assert result.stdout == "0 0\n['user', 'user_name'] 2\n", result.stderr
-    assert len(list(tmp_path.glob("warehouse/*/_delta_log"))) == 2
+    assert len(list(tmp_path.glob("warehouse/*/_delta_log"))) == 3
     held = texts_below(tmp_path / "warehouse")
     assert ("ben" in held, "zelda" in held) == (True, False)

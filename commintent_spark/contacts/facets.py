@@ -56,5 +56,5 @@ class Facet:
     def rarity(self) -> Floats:
         """Each name's inverse frequency among the rows, times its ``salience``."""
         users = np.bincount(self.matrix.indices, minlength=len(self.names))
-        rarity = np.log1p(np.count_nonzero(row_sizes(self.matrix)) / np.maximum(users, 1))
+        rarity = np.log1p((np.count_nonzero(row_sizes(self.matrix)) or 1) / np.maximum(users, 1))
         return rarity if self.salience is None else rarity * self.salience

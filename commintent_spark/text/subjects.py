@@ -119,9 +119,15 @@ def subjects_of(texts: Sequence[str]) -> Subjects:
 
 
 def interests_in(about: str) -> set[str]:
-    """Those of a profile, where an everyday word is meant as a subject too."""
+    """Those of a profile, where an everyday word is meant as a subject too, and so is any item of a list.
+
+    >>> sorted(interests_in("I enjoy chess. Design, Rust"))
+    ['chess', 'design', 'rust']
+    """
     words = _words(about)
-    return set(_subjects(words, _lexicon(_language([words]))))
+    lexicon, ends = _lexicon(_language([words])), [True, *(not word[0].isalnum() for word in words), True]
+    items = {word for place, word in enumerate(words) if ends[place] and ends[place + 2] and lexicon[word] == "verb"}
+    return items | set(_subjects(words, lexicon))
 
 
 def salience(subject: str) -> float:
@@ -151,7 +157,7 @@ def _stems(subject: str) -> set[str]:
 
 
 class _Lexicon(dict[str, str | None]):
-    """Each word's part in a subject: a ``noun``, an ``adjective`` before one, or None."""
+    """Each word's part in a subject: a ``noun``, an ``adjective`` before one, another part of speech, or None."""
 
     def __init__(self, language: str) -> None:
         from wordfreq import get_frequency_dict
