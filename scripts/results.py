@@ -8,10 +8,10 @@ from commintent_spark import Suggester
 
 
 def results_in(folder: Path) -> dict[str, pd.DataFrame]:
-    """Every table, in one order, and what each model suggests."""
+    """Every table, in one order and without the clock's time, and what each model suggests."""
     found = {}
     for place in {file.parent for file in folder.rglob("*.parquet") if ".commintent" not in file.parts}:
-        table = pd.read_parquet(place)
+        table = pd.read_parquet(place).drop(columns="ran_at", errors="ignore")
         found[str(place.relative_to(folder))] = table.loc[
             table.round(dict.fromkeys(table.select_dtypes("floating"), 5)).astype(str).sort_values(list(table)).index
         ]
