@@ -1,4 +1,4 @@
-"""Predict which strangers a person will want to talk to, and whom a draft should @mention.
+"""Predict which strangers a person will want to talk to, whom a draft should @mention, and who will answer.
 
 import commintent_spark as ci
 
@@ -19,13 +19,15 @@ if TYPE_CHECKING:
     from commintent_spark.api.contacts import contact_graph as contact_graph
     from commintent_spark.api.contacts import recommend as recommend
     from commintent_spark.api.contacts import score_pairs as score_pairs
+    from commintent_spark.api.drafts import route as route
+    from commintent_spark.api.drafts import suggest as suggest
+    from commintent_spark.api.drafts import train as train
     from commintent_spark.api.inputs import from_tables as from_tables
     from commintent_spark.api.inputs import read as read
     from commintent_spark.api.introductions import followup as followup
     from commintent_spark.api.introductions import introduce as introduce
-    from commintent_spark.api.mentions import suggest as suggest
-    from commintent_spark.api.mentions import train as train
     from commintent_spark.api.reports import analyze as analyze
+    from commintent_spark.api.reports import evaluate_answers as evaluate_answers
     from commintent_spark.api.reports import evaluate_contacts as evaluate_contacts
     from commintent_spark.api.reports import evaluate_mentions as evaluate_mentions
     from commintent_spark.api.reports import run as run
@@ -45,8 +47,8 @@ _HOMES = {
     **dict.fromkeys(("from_tables", "read"), "api.inputs"),
     **dict.fromkeys(("contact_graph", "recommend", "score_pairs"), "api.contacts"),
     **dict.fromkeys(("followup", "introduce"), "api.introductions"),
-    **dict.fromkeys(("suggest", "train"), "api.mentions"),
-    **dict.fromkeys(("analyze", "evaluate_contacts", "evaluate_mentions", "run"), "api.reports"),
+    **dict.fromkeys(("route", "suggest", "train"), "api.drafts"),
+    **dict.fromkeys(("analyze", "evaluate_answers", "evaluate_contacts", "evaluate_mentions", "run"), "api.reports"),
     **dict.fromkeys(("start_embedded", "start_spark"), "engine.sessions"),
     "Dataset": "data.dataset",
     "Report": "report.page",

@@ -13,7 +13,7 @@ from plain_mentions import community
 import commintent_spark as ci
 from commintent_spark import Suggester, UserError
 from commintent_spark.drafts.events import Event
-from commintent_spark.drafts.mentions.lists import eligible
+from commintent_spark.drafts.lists import eligible
 from commintent_spark.drafts.mentions.shortlist import Shortlist
 from commintent_spark.drafts.mentions.signals import features_of
 from commintent_spark.drafts.model import Memory

@@ -39,13 +39,13 @@ def main(arguments: Sequence[str] | None = None, is_the_program: bool = False) -
     args = parse(arguments)
     log, handler = (
         logging.getLogger("commintent"),
-        _EngineFirst(is_holding=not args.quiet and args.action != "draft.suggest"),
+        _EngineFirst(is_holding=not args.quiet and args.is_a_job),
     )
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.WARNING if args.quiet else logging.INFO)
     try:
-        if is_the_program and args.action != "draft.suggest":
+        if is_the_program and args.is_a_job:
             from commintent_spark.engine.sail_process import start_early
 
             start_early(will_learn=not args.action.startswith("archives."))

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from commintent_spark.api import reports as api
 from commintent_spark.cli.contacts import print_lists, write_contacts
+from commintent_spark.cli.introductions import INTRODUCTION_OUTPUTS, write_introductions
 from commintent_spark.cli.job import Job, find_inputs, job, protect_real_results, workload_of
-from commintent_spark.cli.mentions import with_opt_outs_of
+from commintent_spark.cli.models import with_opt_outs_of
 from commintent_spark.cli.shared import settings_of
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.generator import generate
@@ -26,7 +27,7 @@ from commintent_spark.report.page import Report
 
 _DEMO_POSTS, _DEMO_USERS = 2_000, 120
 _REPORT_OUTPUTS = ("report.html", "tables", "rejected")
-_RUN_OUTPUTS = (*_REPORT_OUTPUTS, "contacts", "model", "people.html")
+_RUN_OUTPUTS = (*_REPORT_OUTPUTS, *INTRODUCTION_OUTPUTS, "contacts", "answerers", "model", "people.html")
 
 
 def run(args: Namespace) -> None:
@@ -68,6 +69,10 @@ def evaluate_mentions(args: Namespace) -> None:
     _report(args, partial(api.evaluate_mentions, methods=args.method, protocol=args.protocol, sweep=args.sweep))
 
 
+def evaluate_answers(args: Namespace) -> None:
+    _report(args, partial(api.evaluate_answers, methods=args.method))
+
+
 def analyze(args: Namespace) -> None:
     _report(args, api.analyze)
 
@@ -88,6 +93,10 @@ def _write_run(running: Job, data: Dataset, result: api.Run, args: Namespace) ->
             running, result.contacts, args, result.report.findings.facts["used"]["contact_ranker"], everyone=True
         )
         running.staging.write_bytes("people.html", result.people_html().encode())
+        if result.introductions:
+            write_introductions(running, result.introductions, args.each)
+        if result.answerers is not None:
+            running.write_table("answerers", result.answerers, result.answerers.count(), order=("post_id", "rank"))
         if result.model:
             # As a folder of its own, so that a Suggester can save into it.
             folder = running.staging.folder / "model"

@@ -26,9 +26,11 @@ def settings_of(args: Namespace) -> Settings:
             else {"evaluate.split_by": "category", "input.columns.users.category": column}
         )
     assigned = parse_assignments(args.set)
-    settings, is_a_job = load_settings(args.config, assigned | flags), args.action != "draft.suggest"
+    settings, is_a_job = load_settings(args.config, assigned | flags), args.is_a_job
     method = getattr(args, "method", None)
     command = "introduce" if getattr(args, "introduce", False) else args.action.partition(".")[2]
+    if command == "route" and args.drafts is None:
+        command = "route without drafts"
     check_used(
         assigned,
         command if is_a_job else "Suggester",

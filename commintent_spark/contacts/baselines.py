@@ -8,7 +8,7 @@ from commintent_spark.contacts.method import Chosen, Method, Scores
 from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse
-from commintent_spark.text.wording import counted
+from commintent_spark.text.wording import counted, joined
 
 
 class ByMutualContacts(Method):
@@ -102,7 +102,7 @@ class ActiveInGroups(Method):
         return Scores((habits[users] @ voices).toarray())
 
     def explain(self, listed: Listed, chosen: Chosen) -> list[str]:
-        return reasons.joined(reasons.any_group(listed), reasons.activity(listed))
+        return joined(reasons.any_group(listed), reasons.activity(listed))
 
 
 class Random(Method):

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.data.dataset import Dataset
-from commintent_spark.data.people import check_user_count, people_in
+from commintent_spark.data.people import check_user_count, name_columns, people_in
 from commintent_spark.data.times import micros
 from commintent_spark.engine.capabilities import Engine
 from commintent_spark.engine.progress import log, step
@@ -80,11 +80,8 @@ class Community:
     @property
     def name_columns(self) -> list[str]:
         """Those that a table of pairs has beside its ids."""
-        has_handles, has_real_names = (
-            self.roster[name].null_count < len(self.roster) for name in ("name", "real_name")
-        )
-        kinds = ["name"] * (has_handles or has_real_names) + ["handle"] * (has_handles and has_real_names)
-        return [f"{role}_{kind}" for kind in kinds for role in ("user", "candidate")]
+        has_any = (self.roster[name].null_count < len(self.roster) for name in ("name", "real_name"))
+        return name_columns(["user", "candidate"], *has_any)
 
     @cached_property
     def post_counts(self) -> Ints:
@@ -127,7 +124,7 @@ def _people(data: Dataset, recent_days: float) -> DataFrame:
         *(F.sum(name).alias(name) for name in (*amounts[1:], "heat")),
     )
     activity = by_label.groupBy("user").agg(
-        *(F.expr(f"sum(IF(facet = 'own', {name}, NULL)) AS {name}") for name in (*amounts, "heat")),
+        *(F.expr(f"sum(IF(facet = 'own', {name}, NULL)) AS {name}") for name in amounts),
         F.max("last_sent").alias("last_sent"),
         *(
             F.expr(f"collect_list(IF(facet = '{name}', struct(label, posts, heat), NULL)) AS {name}s")
@@ -137,6 +134,6 @@ def _people(data: Dataset, recent_days: float) -> DataFrame:
     people = people_in(data.records.where("rejected IS NULL")).select(
         "user", "name", "real_name", "name_keys", "barred", "departed"
     )
-    blanks = {name: F.coalesce(name, F.lit(0)) for name in (*amounts, "heat")}
+    blanks = {name: F.coalesce(name, F.lit(0)) for name in amounts}
     blanks |= {name: F.coalesce(name, F.array()) for name in ("groups", "tags")}
     return people.join(activity, "user", how="left").withColumns(blanks)

@@ -13,11 +13,10 @@ from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.data.times import time_of
 from commintent_spark.kernels.arrays import Ints
 from commintent_spark.text.subjects import distinct
-from commintent_spark.text.wording import addressed_by, counted, in_words, listing
+from commintent_spark.text.wording import PHRASES_IN_A_REASON, addressed_by, counted, in_words, joined, listing
 
 REGULAR_POSTS = 3
 """Someone with fewer has posted in a group, but does not post there."""
-_PHRASES_IN_A_REASON = 2
 
 
 class Listed(NamedTuple):
@@ -32,14 +31,10 @@ class Listed(NamedTuple):
         return self._replace(users=self.users[rows], candidates=self.candidates[rows])
 
 
-def joined(*phrases: Sequence[str], most: int | None = None) -> list[str]:
-    return ["; ".join([*filter(None, of_pair)][:most]) for of_pair in zip(*phrases, strict=True)]
-
-
 def whatever_holds(listed: Listed) -> list[str]:
     """Never empty: what the two share, and failing that, what the candidate has done."""
     shared = (shared_subjects, shared_group, shared_tag, mutual_contacts, visited_group, standing)
-    return joined(*(phrase(listed) for phrase in shared), most=_PHRASES_IN_A_REASON)
+    return joined(*(phrase(listed) for phrase in shared), most=PHRASES_IN_A_REASON)
 
 
 def mutual_contacts(listed: Listed) -> list[str]:

@@ -29,14 +29,12 @@ class Snapshot:
     suggestible: Mask
     """Nor departed."""
     recently_sent: Floats
-    heat: Floats
-    """Each user's events, halved for every ``recent_days`` of their age."""
     last_sent: Ints
     """In microseconds. It is 0 if nothing that they sent has a time, and -1 if they sent nothing."""
     groups: Facet
     """Each user's posts in each group."""
     group_heats: csr_array
-    """The same, decayed as ``heat`` is."""
+    """The same, each halved for every ``recent_days`` of its age."""
     tags: Facet
     """Each user's posts with each tag."""
     network: Network
@@ -64,7 +62,6 @@ class Snapshot:
             once_suggestible,
             once_suggestible & ~people["departed"].to_numpy(),
             people["recently_sent"].to_numpy(),
-            people["heat"].to_numpy(),
             people["last_sent"].fill_null(-1).to_numpy(),
             _uses(people["groups"], "posts"),
             _uses(people["groups"], "heat").matrix,

@@ -1,5 +1,7 @@
 """The one table of people: everyone whom any record names, and what is known of them."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -34,6 +36,12 @@ def people_in(records: DataFrame) -> DataFrame:
         F.expr("sort_array(array_distinct(flatten(collect_list(name_keys)))) AS name_keys"),
         *(F.max(name).alias(name) for name in _FACTS),
     )
+
+
+def name_columns(roles: Sequence[str], has_handles: bool, has_real_names: bool) -> list[str]:
+    """Those that a table of results has beside its ids."""
+    kinds = ["name"] * (has_handles or has_real_names) + ["handle"] * (has_handles and has_real_names)
+    return [f"{role}_{kind}" for kind in kinds for role in roles]
 
 
 def on_the_driver(people: DataFrame, scratch: Scratch) -> pa.Table:

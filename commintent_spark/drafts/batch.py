@@ -1,5 +1,6 @@
-"""Suggestions for many drafts, on Spark."""
+"""Lists for many drafts, on Spark."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,58 +11,78 @@ from pyspark.sql import functions as F
 from commintent_spark.data.as_of import as_of
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.drafts import Drafts
+from commintent_spark.data.people import name_columns
 from commintent_spark.data.times import time_of
+from commintent_spark.drafts import lists
 from commintent_spark.drafts.encoder import Draft
 from commintent_spark.drafts.events import Event
 from commintent_spark.drafts.history import History
-from commintent_spark.drafts.mentions import lists
 from commintent_spark.drafts.model import Memory, Model
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.places import SLACK_TIME
+from commintent_spark.drafts.predictor import ANSWERS, MENTIONS, Predictor
+from commintent_spark.drafts.threads import with_threads
 from commintent_spark.drafts.timeline import Timeline, as_events, people_of, places_of
-from commintent_spark.drafts.training import TRAINERS
+from commintent_spark.drafts.training import LEARNERS
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.text.wording import counted
 
 
-def suggest_for_drafts(
-    model: Model, memory: Memory, drafts: Drafts, history: Dataset, top: int, scratch: Scratch
-) -> DataFrame:
-    """Each draft's list, from the part of ``history`` that is strictly before it."""
-    people = _people_of(history, model, memory.people, scratch)
-    model = model.without(history.leavers.spellings, model.suppression.joined(history.suppression.of_people()))
-    past = as_of(history, None, model.uses_undated, scratch)
-    _warn_of_mismatches(model, memory, drafts, past)
-    options = model.settings.suggest
-    lists.check_allow_list(people, options.allow)
-    allowed = lists.allowed_people(people, options.allow)
-    timeline = Timeline.build(past, model, people, scratch)
-    light = timeline.shared.without_topics
+@dataclass(frozen=True)
+class Batch:
+    """A model's predictor, with a history to ask it against."""
 
-    def answer(past: History, people: People, draft: Draft, event: Event) -> dict[str, list[Any]]:
-        features = lists.eligible(past, people, draft, allowed, options.inactive_days)
-        if light.leaves_out(event.author, people):
-            features = features.of(np.zeros(0, np.int64))
-        columns = lists.suggestions(light.method, features, top)
-        return columns | {"post_id": [event.post_id] * len(columns["rank"])}
+    model: Model
+    predictor: Predictor
+    past: Dataset
+    people: People
+    scratch: Scratch
 
-    schema = pa.schema(
-        {
-            "post_id": pa.string(),
-            "candidate": pa.string(),
-            "rank": pa.int32(),
-            "score": pa.float64(),
-            "reason": pa.string(),
-        }
-        | dict.fromkeys(model.method.columns, pa.float64())
-        | ({"candidate_name": pa.string()} if any(people.names) or any(people.real_names) else {})
-        | ({"candidate_handle": pa.string()} if any(people.names) and any(people.real_names) else {})
-    )
-    with step(scratch.engine, "Ranking people for each draft"):
-        events = as_events(_beside_their_parents(drafts.kept, past))
-        rows = timeline.ask(events, answer, schema, scratch, places_of(past))
-        return history.scratch.materialise(rows, "suggestions")
+    @classmethod
+    def of(cls, model: Model, predictor: Predictor, memory: Memory, history: Dataset, scratch: Scratch) -> "Batch":
+        people = _people_of(history, model, memory.people, scratch)
+        model = model.without(history.leavers.spellings, model.suppression.joined(history.suppression.of_people()))
+        past = as_of(history, None, model.uses_undated, scratch)
+        if predictor.task == MENTIONS and predictor.name in LEARNERS:
+            _warn_of_other_follows(memory, past)
+        lists.check_allow_list(people, model.settings.suggest.allow)
+        return cls(model, predictor, with_threads(past, scratch) if model.derives_threads else past, people, scratch)
+
+    @property
+    def schema(self) -> pa.Schema:
+        has_names, has_real_names = any(self.people.names), any(self.people.real_names)
+        return pa.schema(
+            {"post_id": pa.string(), "candidate": pa.string(), "rank": pa.int32(), "score": pa.float64()}
+            | ({"probability": pa.float64()} if self.predictor.gate else {})
+            | {"reason": pa.string()}
+            | dict.fromkeys(self.predictor.method.columns, pa.float64())
+            | dict.fromkeys(name_columns(["candidate"], has_names, has_real_names), pa.string())
+        )
+
+    def for_drafts(self, drafts: Drafts, top: int, at_least: float | None) -> DataFrame:
+        """Each draft's list, from the part of the history that is strictly before it."""
+        if self.predictor.name in LEARNERS:
+            _warn_of_early_drafts(self.model, drafts)
+        return self.lists(as_events(_beside_their_parents(drafts.kept, self.past)), top, at_least)
+
+    def lists(self, events: DataFrame, top: int, at_least: float | None) -> DataFrame:
+        predictor, options = self.predictor, self.model.settings.suggest
+        allowed = lists.allowed_people(self.people, options.allow)
+        timeline = Timeline.build(self.past, replace(self.model, predictors={}), self.people, self.scratch)
+        timeline = timeline.keeping(words=predictor.name == "ranker", questions=predictor.task == ANSWERS)
+        light = timeline.shared.without_topics
+
+        def answer(past: History, people: People, draft: Draft, event: Event) -> dict[str, list[Any]]:
+            features = lists.eligible(past, people, draft, allowed, options.inactive_days)
+            if light.leaves_out(event.author, people):
+                features = features.of(np.zeros(0, np.int64))
+            columns = lists.suggestions(predictor, features, top, at_least)
+            return columns | {"post_id": [event.post_id] * len(columns["rank"])}
+
+        with step(self.scratch.engine, "Ranking people for each draft"):
+            rows = timeline.ask(events, answer, self.schema, self.scratch, places_of(self.past))
+            return self.past.scratch.materialise(rows, "lists")
 
 
 def _people_of(history: Dataset, model: Model, trained: People, scratch: Scratch) -> People:
@@ -104,9 +125,7 @@ def _beside_their_parents(drafts: DataFrame, history: Dataset) -> DataFrame:
     return drafts.join(found, "post_id", how="left").withColumns(inherited)
 
 
-def _warn_of_mismatches(model: Model, memory: Memory, drafts: Drafts, history: Dataset) -> None:
-    if model.method_name not in TRAINERS:
-        return
+def _warn_of_early_drafts(model: Model, drafts: Drafts) -> None:
     if early := drafts.kept.where(f"unix_micros(created_at) <= {model.trained_until}").count():
         log.warning(
             "%s from before the model's training ended (%s). Features use only earlier posts, but the weights and "
@@ -114,5 +133,8 @@ def _warn_of_mismatches(model: Model, memory: Memory, drafts: Drafts, history: D
             counted(early, "draft is", "drafts are"),
             time_of(model.trained_until).isoformat(),
         )
+
+
+def _warn_of_other_follows(memory: Memory, history: Dataset) -> None:
     if bool(len(memory.history.follows)) != bool(history.audit.kept("follows")):
         log.warning("Only one of the training archive and the history has follows, so ust and mis differ in meaning.")

@@ -26,6 +26,7 @@ class Constants(Section):
     stemmer: str = STEMMER
     threads_kept: int = 50_000
     """After each this many events, only this many of the latest threads are kept."""
+    questions_kept: int = 10_000
 
     def tokenizer(self) -> Tokenizer:
         return shared_tokenizer(self.stop_words, self.stemmer)

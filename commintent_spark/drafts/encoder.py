@@ -19,6 +19,8 @@ from commintent_spark.text.topics import Topics
 
 # More than any chat allows. It bounds how long one draft can hold a live model.
 _MOST_CHARACTERS = 50_000
+_CHARACTERS_OF_WORDING = 2_000
+_WORDS = re.compile(r"\w+")
 _QUESTION = re.compile(r"[?？؟](?!\w+=)")
 
 
@@ -36,6 +38,9 @@ class Draft(NamedTuple):
     """For each term that is part of someone's name, the people who bear it."""
     named: list[int]
     """Those whom it already @names, and those whom its author's name could mean."""
+    names_someone: bool
+    wording: Ints
+    """How it is put: hashes of all its words, stop words too, and of its first and last as such."""
 
 
 class Encoder:
@@ -59,7 +64,7 @@ class Encoder:
         """Their authors must be known. Anyone else who is not is left out."""
         numbers = self._people.numbers
         ties = [[(numbers[person], kind) for person, kind in event.ties() if person in numbers] for event in events]
-        texts, terms = self._read(events)
+        texts, terms = self.words(events) if self._reads_text else ([""] * len(events), [[] for _ in events])
         mixes = self._topics.mixes(texts, terms)
         return Events(
             micros=np.array([event.micros for event in events], np.int64),
@@ -79,8 +84,8 @@ class Encoder:
         )
 
     def drafts(self, drafts: Sequence[Event]) -> list[Draft]:
-        texts, terms = self._read(drafts)
-        return list(map(self._draft, drafts, self._topics.mixes(texts, terms), terms))
+        texts, terms = self.words(drafts)
+        return list(map(self._draft, drafts, self._topics.mixes(texts, terms), texts, terms))
 
     def words(self, events: Sequence[Event]) -> tuple[list[str], list[list[str]]]:
         """Each one's text without the people that it names, and its terms and #tags."""
@@ -94,8 +99,8 @@ class Encoder:
             terms.append(self._tokenizer.terms(text) + [f"#{tag.lower()}" for tag in tags])
         return texts, terms
 
-    def _draft(self, draft: Event, mix: Floats, terms: list[str]) -> Draft:
-        authors = self._people.look_up(draft.author)
+    def _draft(self, draft: Event, mix: Floats, text: str, terms: list[str]) -> Draft:
+        authors, named = self._people.look_up(draft.author), self._people.named_in(_text(draft), self._people.look_up)
         return Draft(
             draft.micros,
             authors[0] if len(authors) == 1 else NONE,
@@ -105,11 +110,10 @@ class Encoder:
             np.array(self._hashed(terms), np.int64),
             _asks(draft),
             self._hinted(terms),
-            [*authors, *self._people.named_in(_text(draft), self._people.look_up)],
+            [*authors, *named],
+            bool(set(named) - set(authors)),
+            np.array(self._hashed(_wording(text)), np.int64),
         )
-
-    def _read(self, events: Sequence[Event]) -> tuple[list[str], list[list[str]]]:
-        return self.words(events) if self._reads_text else ([""] * len(events), [[] for _ in events])
 
     def _hinted(self, terms: list[str]) -> list[list[int]]:
         people = self._people
@@ -122,6 +126,12 @@ class Encoder:
 
 def _text(event: Event) -> str:
     return (event.text or "")[:_MOST_CHARACTERS]
+
+
+def _wording(text: str) -> list[str]:
+    """Without punctuation or spacing, which would show where an @name stood."""
+    words = _WORDS.findall(markup.without_markup(text[:_CHARACTERS_OF_WORDING].lower()))
+    return [f"{min(len(words), 3)} words", *(f"{end} {words[end]}" for end in (0, -1) if words), *words]
 
 
 def _lot(event: Event) -> int:

@@ -6,6 +6,7 @@ from commintent_spark.data.schema import CONTACT_KINDS, KINDS
 from commintent_spark.drafts.constants import Constants, in_seconds
 from commintent_spark.drafts.events import FOLLOW, MENTION, MICROS_PER_SECOND, NONE, UNDATED, Events
 from commintent_spark.drafts.ledgers.growing_graph import GrowingGraph
+from commintent_spark.drafts.ledgers.questions import Questions
 from commintent_spark.drafts.ledgers.row_index import ABSENT
 from commintent_spark.drafts.ledgers.tables import Columns, Ledger, PlaceLedger
 from commintent_spark.drafts.ledgers.traces import COUNT, LAST, NEVER, blank_trace, note, unnote
@@ -14,12 +15,15 @@ from commintent_spark.kernels.arrays import Arrays, Floats, Ints
 from commintent_spark.settings import Settings
 
 _WORD_TABLES = ("writers", "addressees")
+_Part = Ledger | GrowingGraph | WordUsers | Questions
 
 
 class History:
     """It grows with people and ties, but not with posts or threads. All but the word tables is exact."""
 
-    def __init__(self, settings: Settings, constants: Constants, topic_count: int, with_words: bool) -> None:
+    def __init__(
+        self, settings: Settings, constants: Constants, topic_count: int, with_words: bool, with_questions: bool
+    ) -> None:
         self._alphas = np.array([getattr(settings.mentions.alpha, kind) for kind in KINDS], float)
         self.half_lives = {
             table: {name: in_seconds(days) for name, days in traces.items()}
@@ -37,6 +41,8 @@ class History:
         sizes = constants.word_hashes, constants.recent_word_slots, constants.sampled_word_slots
         self.writers, self.addressees = (WordUsers(*sizes, in_seconds(constants.word_half_life_days)) for _ in range(2))
         """Who writes each word, and who is addressed with it."""
+        self.questions = Questions(constants.questions_kept, constants.words_of_a_post, constants.word_hashes)
+        self._with_questions = with_questions
         self._with_words, self._threads_kept, self._events = with_words, constants.threads_kept, 0
 
     def extend(self, events: Events) -> None:
@@ -56,6 +62,7 @@ class History:
         for table, people in ((self.writers, [author]), (self.addressees, targets)):
             for person in set(people) if self._with_words else ():
                 table.remove(person, seconds)
+        self.questions.remove(post.threads[0], author, seconds)
         ended = targets[self.pairs.columns["addressed"][self.pairs.index.find(author, targets), COUNT] <= 0]
         if len(ended):
             self.contacts.remove(author, ended)
@@ -75,7 +82,7 @@ class History:
         tables = {"people": self.people.take(kept), "totals": totals}
         for name, part in self._parts().items():
             table = part.dump()
-            people = ["person"] if isinstance(part, PlaceLedger | WordUsers) else ["owner", "person"]
+            people = ["person"] if isinstance(part, PlaceLedger | WordUsers | Questions) else ["owner", "person"]
             table |= {column: renumbered[table[column]] for column in people}
             is_kept = np.logical_and.reduce([table[column] != NONE for column in people])
             tables[name] = table if is_kept.all() else {column: values[is_kept] for column, values in table.items()}
@@ -98,10 +105,23 @@ class History:
     def columns(self, table: str) -> Columns:
         return self.people if table == "people" else getattr(self, table).columns
 
-    def _parts(self) -> dict[str, Ledger | GrowingGraph | WordUsers]:
-        return {name: part for name, part in vars(self).items() if isinstance(part, Ledger | GrowingGraph | WordUsers)}
+    def _parts(self) -> dict[str, _Part]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, _Part)}
+
+    def _note_questions(self, events: Events) -> None:
+        """Before their threads are counted. A post that comes late may take the place of a thread's first."""
+        opens = self.threads.owners_of(events.threads) == ABSENT
+        if events.micros.min() < self.latest:
+            opens |= np.isin(events.threads, self.questions.rows["thread"])
+        if len(own := np.flatnonzero(opens & events.is_post & (events.threads != NONE))):
+            starts, words = events.words
+            posts = {"thread": events.threads, "person": events.authors, "group": events.groups}
+            posts |= {"size": np.diff(starts), "seconds": _seconds(events)}
+            self.questions.add({name: column[own] for name, column in posts.items()}, starts[own], words)
 
     def _add(self, events: Events) -> None:
+        if self._with_questions:
+            self._note_questions(events)
         self.latest, self._events = max(self.latest, int(events.micros.max())), self._events + len(events)
         event, targets, kinds = events.targets.owners(), events.targets.values, events.kinds.values
         self.people.reserve(max(events.authors.max(), targets.max(initial=0)) + 1)

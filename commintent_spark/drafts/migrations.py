@@ -47,7 +47,11 @@ def _header_from_1(header: dict[str, Any]) -> dict[str, Any]:
         "stop_words": STOP_WORDS,
         "stemmer": "english",
     }
+    predictor = {"method": header["method"], "parameters": header["parameters"]}
     return header | {
+        "predictors": {"mentions": predictor | {"gate": None, "shares": [], "again": None}},
+        "keeps_questions": False,
+        "derives_threads": False,
         "constants": constants,
         "suppression": suppression.with_namesakes(filter(None, header["names"])).model_dump(),
         "uses_undated": True,
@@ -71,6 +75,8 @@ def _tables_from_1(tables: dict[str, Arrays]) -> None:
         uses |= {"slot": word * 48 + 16 + slot, "boost": boost, "luck": np.zeros(len(boost))}
         tables["totals"][f"{name}_floors"] = np.zeros(65_536)
     tables["totals"]["events"] = np.array(0)
+    tables["questions"] = {name: np.zeros(0) for name in ("thread", "person", "group", "size", "seconds")}
+    tables["questions"]["words"] = np.zeros((0, 64))
     tables["facts"]["departed"] = np.zeros_like(tables["facts"]["barred"])
     # Of a recent post it knew the key, the author and the time.
     posts = tables["recent"]["posts"]

@@ -1,30 +1,39 @@
 """A trained model, and the history that it has seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from commintent_spark.data.rules.suppression import Suppression
 from commintent_spark.drafts.constants import Constants
 from commintent_spark.drafts.encoder import Encoder
 from commintent_spark.drafts.history import History
-from commintent_spark.drafts.mentions.method import Method
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.places import Places
+from commintent_spark.drafts.predictor import ANSWERS, MENTIONS, Predictor
 from commintent_spark.drafts.recent_posts import RecentPosts
-from commintent_spark.errors import UserError
+from commintent_spark.errors import Unsupported, UserError
 from commintent_spark.kernels.arrays import Ints
 from commintent_spark.settings import Settings
 from commintent_spark.settings.overrides import changes
 from commintent_spark.text.terms import Tokenizer
 from commintent_spark.text.topics import Topics
 
+NO_EXAMPLES = {
+    MENTIONS: "The archive has no mentions: no post or dated interaction mentions anyone but its author. Check the "
+    "mentions column, or that the @names in the text are ids or users' names. `train --method last-speaker` "
+    "needs none.",
+    ANSWERS: "The archive has no answered questions: nobody replies, within a week, in a thread that someone else "
+    "opened without naming anyone. Check the thread_id or reply_to_post column.",
+}
+
 
 @dataclass(frozen=True)
 class Model:
     """What training fixes."""
 
-    method_name: str
-    method: Method
+    predictors: Mapping[str, Predictor]
+    """By task, for those that the archive had examples of."""
     topics: Topics
     settings: Settings
     constants: Constants
@@ -32,9 +41,26 @@ class Model:
     trained_until: int
     """In microseconds."""
     keeps_words: bool
-    """Whether its history notes who uses which words. Only the ranker needs that."""
+    """Whether its history notes who uses which words. Only the rankers need that."""
+    keeps_questions: bool
+    derives_threads: bool
+    """Whether a post without a thread is in its parent's, or else opens one."""
     uses_undated: bool
     """Whether it goes by follower counts, and by follows and interactions without a time."""
+
+    def predictor(self, task: str, at_least: float | None = None) -> Predictor:
+        """Raises ``Unsupported`` if it cannot do the task, or cannot say who is ``at_least`` so likely."""
+        if at_least is not None and not (isinstance(at_least, int | float) and 0 <= at_least <= 1):
+            raise UserError(f"at_least is {at_least!r}, but must be a probability from 0 to 1.")
+        is_old = not all(each.gate for each in self.predictors.values())
+        if is_old and (at_least is not None or task not in self.predictors):
+            raise Unsupported("This model is from before there were answers and probabilities. Train it again.")
+        if task not in self.predictors:
+            raise Unsupported(f"This model knows nothing of {task}. {NO_EXAMPLES[task]}")
+        return self.predictors[task]
+
+    def notes_of(self, task: str) -> dict[str, Any]:
+        return self.predictors[task].notes if task in self.predictors else {}
 
     def encoder(self, people: People, is_live: bool = False) -> Encoder:
         """A live one holds on to no text."""
@@ -43,7 +69,7 @@ class Model:
         return Encoder(self.topics, people, constants, self.keeps_words or self.topics.count > 0, tokenizer)
 
     def empty_history(self) -> History:
-        return History(self.settings, self.constants, self.topics.count, self.keeps_words)
+        return History(self.settings, self.constants, self.topics.count, self.keeps_words, self.keeps_questions)
 
     def leaves_out(self, spelling: str, people: People) -> bool:
         """Whether an id or name is that of someone who opted out. Those who are known never have."""

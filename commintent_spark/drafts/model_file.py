@@ -13,19 +13,17 @@ import numpy as np
 
 from commintent_spark import __version__
 from commintent_spark.data.rules.suppression import Suppression
-from commintent_spark.drafts import mentions
 from commintent_spark.drafts.constants import Constants
-from commintent_spark.drafts.mentions import METHODS
 from commintent_spark.drafts.migrations import FORMAT_VERSION, upgrade_header, upgrade_tables
 from commintent_spark.drafts.model import Memory, Model
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.places import Places
+from commintent_spark.drafts.predictor import Predictor
 from commintent_spark.drafts.recent_posts import RecentPosts
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.storage import Location
 from commintent_spark.errors import UserError
 from commintent_spark.kernels.arrays import Arrays
-from commintent_spark.learning.registry import class_named
 from commintent_spark.publish.folder import finish_interrupted_run
 from commintent_spark.settings import Settings
 from commintent_spark.settings.overrides import as_settings
@@ -43,7 +41,7 @@ _KEPT_SETTINGS: dict[str, Any] = {
     "seed": True,
 }
 _TOPICS = {"learned": LearnedTopics, "categories": Categories}
-_PLAIN_FIELDS = ("trained_until", "keeps_words", "uses_undated")
+_PLAIN_FIELDS = ("trained_until", "keeps_words", "keeps_questions", "derives_threads", "uses_undated")
 
 
 class Damaged(UserError):
@@ -56,8 +54,7 @@ def write(model: Model, memory: Memory, file: IO[bytes]) -> None:
     header = {
         "format_version": FORMAT_VERSION,
         "version": __version__,
-        "method": model.method_name,
-        "parameters": {field.name: getattr(model.method, field.name) for field in fields(model.method)},
+        "predictors": {task: predictor.as_json() for task, predictor in model.predictors.items()},
         "topics": {
             "kind": next(name for name, kind in _TOPICS.items() if isinstance(model.topics, kind)),
             **topic_values,
@@ -101,8 +98,7 @@ def load(folder: Location) -> tuple[Model, Memory]:
             tables.setdefault(table, {})[column] = _array(archive, member)
         upgrade_tables(tables, version)
         model = Model(
-            header["method"],
-            class_named(header["method"], METHODS, mentions.__name__)(**header["parameters"]),
+            {task: Predictor.from_json(task, saved) for task, saved in header["predictors"].items()},
             _TOPICS[header["topics"].pop("kind")](**header["topics"], **tables["topics"]),
             _settings(header, file),
             Constants.model_validate(header["constants"]),
@@ -146,7 +142,7 @@ def _array(archive: ZipFile, member: str) -> np.ndarray:
 def _header(archive: ZipFile, file: Location) -> tuple[int, dict[str, Any]]:
     """The format that it was written in, and the header in today's."""
     header = json.loads(_array(archive, _HEADER).tobytes())
-    if header["format_version"] > FORMAT_VERSION or header["method"] not in METHODS:
+    if header["format_version"] > FORMAT_VERSION:
         raise UserError(f"{file} was made by a newer commintent ({header['version']}). Upgrade, or train it again.")
     return header["format_version"], upgrade_header(header)
 

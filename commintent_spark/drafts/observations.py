@@ -76,7 +76,7 @@ class Observations:
         if not is_post:
             return event
         self._places.learn(event)
-        place = self._places.of(event, None if row.has("thread_id") else self._parent_of(event))
+        place = self._place_of(event, row)
         self._recent.put(event.key, Post(author, event.micros, *place))
         return event._replace(place=place)
 
@@ -119,6 +119,13 @@ class Observations:
             return None
         found = self._people.look_up(spelling)
         return self._people.ids[found[0]] if len(found) == 1 else spelling
+
+    def _place_of(self, post: Event, row: Row) -> tuple[int, int]:
+        derives = self._model.derives_threads and not post.thread_id
+        parent = self._parent_of(post) if derives or not row.has("thread_id") else None
+        if derives and not parent:
+            post = post._replace(thread_id=post.reply_to_post or post.post_id)
+        return self._places.of(post, parent)
 
     def _parent_of(self, event: Event) -> Post | None:
         """If it is known where that is."""

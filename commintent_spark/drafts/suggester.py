@@ -1,4 +1,4 @@
-"""A mention model for a bot or a web service. It needs neither Spark nor Java."""
+"""A model of mentions and answers for a bot or a web service. It needs neither Spark nor Java."""
 
 import heapq
 import os
@@ -14,11 +14,12 @@ from commintent_spark.data.rules.leavers import Leavers, find_leavers
 from commintent_spark.data.rules.opt_out_lists import ADDRESS, OptOut, listed_opt_outs, opt_outs_of
 from commintent_spark.data.rules.suppression import Suppression
 from commintent_spark.data.times import time_of
+from commintent_spark.drafts import lists
 from commintent_spark.drafts.events import UNDATED, Event
-from commintent_spark.drafts.mentions import lists
 from commintent_spark.drafts.model import Memory, Model
 from commintent_spark.drafts.model_file import MODEL_FILE, load, suppression_in, write
 from commintent_spark.drafts.observations import Observations, Withdrawal
+from commintent_spark.drafts.predictor import ANSWERS, MENTIONS
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.storage import Location
 from commintent_spark.errors import UserError, check_top
@@ -37,7 +38,7 @@ _SECONDS_THAT_A_SAVE_WAITS = 60
 
 
 class Suggester:
-    """Suggests whom to mention, and stays current as it observes new posts. Safe to call from several threads.
+    """Suggests whom to mention or ask, and stays current as it observes posts. Safe to call from several threads.
 
     Example:
         model = Suggester.load("model/")
@@ -81,13 +82,19 @@ class Suggester:
         return self._memory
 
     @property
-    def method(self) -> str:
-        return self._model.method_name
+    def method(self) -> str | None:
+        """Of mentions. None if the archive had none."""
+        return mentions.name if (mentions := self._model.predictors.get(MENTIONS)) else None
 
     @property
     def notes(self) -> dict[str, Any]:
-        """For a ranker: whether it ``used`` trees or one signal, ``why``, and each signal's ``importance``."""
-        return getattr(self._model.method, "notes", {})
+        """For a ranker of mentions: whether it ``used`` what it learned, ``why``, and each signal's ``importance``."""
+        return self._model.notes_of(MENTIONS)
+
+    @property
+    def answer_notes(self) -> dict[str, Any]:
+        """The same for the ranker of answers. Empty if the archive had none."""
+        return self._model.notes_of(ANSWERS)
 
     @property
     def topics(self) -> list[dict[str, Any]]:
@@ -100,7 +107,12 @@ class Suggester:
         return None if self._newest == UNDATED else time_of(self._newest)
 
     def suggest(
-        self, draft: Mapping[str, Any], top: int = 10, *, allow: Iterable[str] | None = None
+        self,
+        draft: Mapping[str, Any],
+        top: int = 10,
+        *,
+        allow: Iterable[str] | None = None,
+        at_least: float | None = None,
     ) -> list[dict[str, Any]]:
         """Rank whom a draft should mention. Someone who opted out gets an empty list.
 
@@ -109,35 +121,24 @@ class Suggester:
                 ``reply_to_post``, ``hashtags`` and ``created_at``. Without a time it is written now.
             top: The length of the list.
             allow: Ids or names of the only people to suggest this time, such as a channel's members.
+            at_least: Keep only those whose ``probability`` is this or more, so that the list may be empty.
 
         Returns:
-            Best first: ``candidate``, ``rank``, ``score``, ``reason``, the method's features and ``candidate_name``.
+            Best first: ``candidate``, ``rank``, ``score``, ``probability``, ``reason``, the method's features and
+            ``candidate_name``.
         """
-        check_top(top)
-        with self._lock:
-            event = self._observations.draft(draft, now=max(_now(), self._newest + 1))
-            people, history, options = self._memory.people, self._memory.history, self._model.settings.suggest
-            if abs(event.micros - _now()) < _LIVE_MICROS:
-                event = event._replace(micros=max(event.micros, history.latest + 1))
-            if event.micros <= history.latest:
-                raise UserError(
-                    f"The draft is dated {time_of(event.micros).isoformat()}, but the model has seen events up to "
-                    f"{time_of(history.latest).isoformat()}, which would give the answer away. Leave the time out to "
-                    "mean now, or score past drafts with `suggest --drafts FILE --history INPUT`."
-                )
-            if self._model.leaves_out(event.author, people):
-                return []
-            self._take_in(before=event.micros)
-            allowed, this_time = (
-                self._allowed(),
-                lists.allowed_people(people, [allow] if isinstance(allow, str) else allow),
-            )
-            if this_time is not None:
-                allowed = this_time if allowed is None else np.intersect1d(allowed, this_time)
-            [encoded] = self._encoder.drafts([event])
-            features = lists.eligible(history, people, encoded, allowed, options.inactive_days)
-            columns = lists.suggestions(self._model.method, features, top)
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return self._list(MENTIONS, draft, top, allow, at_least)
+
+    def route(
+        self,
+        draft: Mapping[str, Any],
+        top: int = 10,
+        *,
+        allow: Iterable[str] | None = None,
+        at_least: float | None = None,
+    ) -> list[dict[str, Any]]:
+        """Rank who will answer a question. It takes and gives the same as :meth:`suggest`."""
+        return self._list(ANSWERS, draft, top, allow, at_least)
 
     def unknown_places(self, draft: Mapping[str, Any]) -> list[str]:
         """Which of ``group`` and ``thread`` a draft gives, though no post that the model has taken in was there."""
@@ -222,10 +223,41 @@ class Suggester:
                 write(self._model, self._memory, file)
             staging.write_json("topics.json", {"topics": self.topics})
             staging.facts |= {"mention_ranker": self.notes} if self.notes else {}
+            staging.facts |= {"answer_ranker": self.answer_notes} if self.answer_notes else {}
             staging.facts |= {
                 "mention_method": self.method,
                 "history_until": self.history_until and self.history_until.isoformat(),
             }
+
+    def _list(
+        self, task: str, draft: Mapping[str, Any], top: int, allow: Iterable[str] | None, at_least: float | None
+    ) -> list[dict[str, Any]]:
+        check_top(top)
+        with self._lock:
+            predictor, people = self._model.predictor(task, at_least), self._memory.people
+            event = self._timed(self._observations.draft(draft, now=max(_now(), self._newest + 1)))
+            if self._model.leaves_out(event.author, people):
+                return []
+            self._take_in(before=event.micros)
+            allowed = self._allowed()
+            if (this_time := lists.allowed_people(people, [allow] if isinstance(allow, str) else allow)) is not None:
+                allowed = this_time if allowed is None else np.intersect1d(allowed, this_time)
+            [encoded], options = self._encoder.drafts([event]), self._model.settings.suggest
+            features = lists.eligible(self._memory.history, people, encoded, allowed, options.inactive_days)
+            columns = lists.suggestions(predictor, features, top, at_least)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _timed(self, draft: Event) -> Event:
+        latest = self._memory.history.latest
+        if abs(draft.micros - _now()) < _LIVE_MICROS:
+            return draft._replace(micros=max(draft.micros, latest + 1))
+        if draft.micros <= latest:
+            raise UserError(
+                f"The draft is dated {time_of(draft.micros).isoformat()}, but the model has seen events up to "
+                f"{time_of(latest).isoformat()}, which would give the answer away. Leave the time out to "
+                "mean now, or give past drafts with `--drafts FILE --history INPUT`."
+            )
+        return draft
 
     def _adopt(self, model: Model, memory: Memory) -> None:
         self._model, self._memory = model, memory

@@ -161,9 +161,10 @@ class Timeline:
 
         return run_pandas_tasks(scratch.spark, tasks, replay, schema)
 
-    def without_words(self) -> "Timeline":
-        """For questions that do not ask who uses which word. It replays faster."""
-        model = replace(self.shared.without_topics, keeps_words=False)
+    def keeping(self, words: bool, questions: bool) -> "Timeline":
+        """It replays faster without the ledgers that will not be asked."""
+        model = self.shared.without_topics
+        model = replace(model, keeps_words=model.keeps_words and words, keeps_questions=questions)
         return replace(self, shared=replace(self.shared, without_topics=model))
 
     def batches(self) -> Iterator[Events]:

@@ -1,6 +1,6 @@
 """From an archive to a model, on Spark."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -11,18 +11,18 @@ from pyspark.sql import functions as F
 from commintent_spark.data.as_of import as_of
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.times import micros
-from commintent_spark.drafts import mentions
+from commintent_spark.drafts import cases
 from commintent_spark.drafts.constants import Constants
 from commintent_spark.drafts.encoder import Encoder
 from commintent_spark.drafts.events import UNDATED
-from commintent_spark.drafts.mentions import METHODS, examples
-from commintent_spark.drafts.mentions.baselines import LastSpeaker
-from commintent_spark.drafts.mentions.method import Method
-from commintent_spark.drafts.mentions.ranker_training import train_ranker
+from commintent_spark.drafts.lessons import fit_predictor
 from commintent_spark.drafts.mentions.svm_training import train_svm
-from commintent_spark.drafts.model import Memory, Model, terms_of_names
+from commintent_spark.drafts.method import Method
+from commintent_spark.drafts.model import NO_EXAMPLES, Memory, Model, terms_of_names
 from commintent_spark.drafts.people import People
+from commintent_spark.drafts.predictor import ANSWERS, MENTIONS, TASKS, Predictor
 from commintent_spark.drafts.recent_posts import RecentPosts, latest_of, no_posts, table_of
+from commintent_spark.drafts.threads import lacks_threads, with_threads
 from commintent_spark.drafts.timeline import Timeline, as_events, events_in, people_of, places_of
 from commintent_spark.engine.branches import both
 from commintent_spark.engine.progress import log, step
@@ -31,36 +31,42 @@ from commintent_spark.engine.storage import read_parquet
 from commintent_spark.engine.tasks import run_alone
 from commintent_spark.errors import Unsupported
 from commintent_spark.kernels.arrays import Arrays
-from commintent_spark.learning.registry import class_named
 from commintent_spark.settings import Settings
 from commintent_spark.text.categories import Categories
 from commintent_spark.text.topics import LearnedTopics, Topics
 
-TRAINERS: dict[str, Callable[[Timeline, DataFrame, Settings, Scratch], Method]] = {
-    "ranker": train_ranker,
-    "svm": train_svm,
-}
-"""The methods that learn. Only they use topics."""
-_NO_MENTIONS = "This archive has no mentions: no post or dated interaction mentions anyone but its author."
+LEARNERS = ("ranker", "svm")
+"""The mention methods that learn. Only they use topics."""
 _MOST_CHARACTERS_LEARNED_FROM = 5_000
 
 
 def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch) -> tuple[Model, Memory]:
-    class_named(method_name, METHODS, mentions.__name__)
-    if method_name in TRAINERS:
-        check_mentions(data)
-    model, people = untrained(data, settings, scratch, [method_name])
-    data = as_of(data, None, model.uses_undated, scratch)
-    mentioning = examples.mentioning(data)
-    if method_name not in TRAINERS and mentioning.isEmpty():
-        log.warning(_NO_MENTIONS)
-    timeline = timeline_of_the_past(data, model, people, scratch)
-    method, memory = both(
-        scratch.engine,
-        lambda: fitted(method_name, timeline, mentioning, settings, scratch),
-        lambda: final_memory(timeline, model, people, data, scratch),
-    )
-    return replace(model, method_name=method_name, method=method), memory
+    """``method_name`` is for mentions. Answers always get their ranker."""
+    TASKS[MENTIONS].method(method_name)
+    derives_threads = lacks_threads(data)
+    past = as_of(data, None, uses_undated(data, settings), scratch)
+    past = with_threads(past, scratch) if derives_threads else past
+    questions = scratch.materialise(training_questions(past, settings), "questions")
+    has_answers, has_mentions = not questions.where("size(mentions) > 0").isEmpty(), has_any_mention(past)
+    methods = {MENTIONS: method_name} if has_mentions or method_name not in LEARNERS else {}
+    if not (methods or has_answers):
+        raise Unsupported(f"There is nothing to learn from. {' '.join(NO_EXAMPLES.values())}")
+    if not has_mentions:
+        log.warning(NO_EXAMPLES[MENTIONS])
+    model, people = untrained(data, settings, scratch, methods.values(), has_answers)
+    model = replace(model, derives_threads=derives_threads)
+    timeline = timeline_of_the_past(past, model, people, scratch)
+
+    def for_mentions() -> list[Predictor]:
+        return [mention_predictor(name, timeline, past, settings, scratch) for name in methods.values()]
+
+    def the_rest() -> tuple[list[Predictor], Memory]:
+        routers = [answer_predictor("ranker", timeline, questions, settings, scratch)] if has_answers else []
+        return routers, final_memory(timeline, model, people, past, scratch)
+
+    suggesters, rest = both(scratch.engine, for_mentions, the_rest)
+    routers, memory = rest
+    return replace(model, predictors={each.task: each for each in (*suggesters, *routers)}), memory
 
 
 def timeline_of_the_past(data: Dataset, model: Model, people: People, scratch: Scratch) -> Timeline:
@@ -68,37 +74,61 @@ def timeline_of_the_past(data: Dataset, model: Model, people: People, scratch: S
     return Timeline.build(data, model, people if model.uses_undated else people.without_hindsight(), scratch)
 
 
-def check_mentions(data: Dataset) -> None:
-    if examples.mentioning(data).isEmpty():
-        raise Unsupported(
-            f"{_NO_MENTIONS} Check the mentions column, or that the @names in the text are ids or users' names. "
-            "`train --method last-speaker` needs none."
-        )
+def has_any_mention(data: Dataset) -> bool:
+    return not cases.mentioning(data).isEmpty()
 
 
-def fitted(name: str, timeline: Timeline, mentioning: DataFrame, settings: Settings, scratch: Scratch) -> Method:
-    """The method, after whatever it learns from the posts in ``mentioning``."""
-    return (
-        TRAINERS[name](timeline, mentioning, settings, scratch)
-        if name in TRAINERS
-        else class_named(name, METHODS, mentions.__name__)()
+def training_questions(data: Dataset, settings: Settings) -> DataFrame:
+    return cases.latest(
+        cases.questions(data).where("weight > 0 OR size(mentions) > 0"), settings.ranker.training_questions
     )
 
 
-def untrained(data: Dataset, settings: Settings, scratch: Scratch, methods: Collection[str]) -> tuple[Model, People]:
+def mention_method(name: str, timeline: Timeline, data: Dataset, settings: Settings, scratch: Scratch) -> Method:
+    """Any but the ranker, after whatever it learns from ``data``."""
+    return (
+        train_svm(timeline, cases.mentioning(data), settings, scratch)
+        if name == "svm"
+        else TASKS[MENTIONS].method(name)()
+    )
+
+
+def mention_predictor(name: str, timeline: Timeline, data: Dataset, settings: Settings, scratch: Scratch) -> Predictor:
+    method = None if name == "ranker" else mention_method(name, timeline, data, settings, scratch)
+    mentioning = cases.latest(cases.mentioning(data), settings.ranker.training_drafts)
+    drafts = cases.with_silent_posts(mentioning, data, 1, settings.seed, scratch)
+    replay = timeline.keeping(words=method is None, questions=False)
+    return fit_predictor(MENTIONS, name, method, replay, drafts, settings.seed, scratch)
+
+
+def answer_predictor(
+    name: str, timeline: Timeline, questions: DataFrame, settings: Settings, scratch: Scratch
+) -> Predictor:
+    method = None if name == "ranker" else TASKS[ANSWERS].method(name)()
+    return fit_predictor(ANSWERS, name, method, timeline, questions, settings.seed, scratch)
+
+
+def uses_undated(data: Dataset, settings: Settings) -> bool:
+    return settings.evaluate.use_undated or data.audit.latest is None
+
+
+def untrained(
+    data: Dataset, settings: Settings, scratch: Scratch, mention_methods: Collection[str], with_answers: bool = False
+) -> tuple[Model, People]:
     """A model with all that these methods need but their own training, and the people of its archive."""
-    uses_undated = settings.evaluate.use_undated or data.audit.latest is None
-    people, constants = people_of(data, uses_undated, scratch), Constants()
+    people, constants = people_of(data, uses_undated(data, settings), scratch), Constants()
+    has_topics = not set(LEARNERS).isdisjoint(mention_methods)
     model = Model(
-        "last-speaker",
-        LastSpeaker(),
-        _topics(data, people, constants, settings, scratch) if TRAINERS.keys() & set(methods) else LearnedTopics.none(),
+        {},
+        _topics(data, people, constants, settings, scratch) if has_topics else LearnedTopics.none(),
         settings.model_copy(update={"input": data.settings.input, "privacy": data.settings.privacy}),
         constants,
         data.suppression,
         micros(min(data.audit.latest, datetime.now(UTC))) if data.audit.latest else UNDATED,
-        keeps_words="ranker" in methods,
-        uses_undated=uses_undated,
+        keeps_words="ranker" in mention_methods or with_answers,
+        keeps_questions=with_answers,
+        derives_threads=False,
+        uses_undated=uses_undated(data, settings),
     )
     return model.without(data.leavers.spellings, data.suppression), people
 

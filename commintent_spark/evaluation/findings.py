@@ -25,7 +25,7 @@ class Findings:
         self.gaps |= other.gaps
 
     def add_ranker(self, task: str, notes: dict[str, Any]) -> None:
-        """What the ``contact`` or ``mention`` ranker chose, and which signals it leans on."""
+        """What the ``contact``, ``mention`` or ``answer`` ranker chose, and which signals it leans on."""
         self.facts[f"{task}_ranker"] = notes
         self.tables[f"{task}_signals"] = pd.DataFrame(notes["importance"].items(), columns=["signal", "share"])
 

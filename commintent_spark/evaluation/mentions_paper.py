@@ -9,13 +9,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from commintent_spark.data.dataset import Dataset
-from commintent_spark.drafts import mentions, training
+from commintent_spark.drafts import cases, mentions, training
 from commintent_spark.drafts.encoder import Draft
 from commintent_spark.drafts.events import Event
 from commintent_spark.drafts.features import PAPER_FEATURES, Features
 from commintent_spark.drafts.history import History
-from commintent_spark.drafts.mentions import METHODS, examples
-from commintent_spark.drafts.mentions.method import Method
+from commintent_spark.drafts.mentions import METHODS
+from commintent_spark.drafts.method import Method
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.timeline import Timeline
 from commintent_spark.engine.progress import log, step
@@ -49,7 +49,7 @@ def in_folds(
         if set(names) == {"ranker"}:
             raise Unsupported(found.gaps.pop("ranker"))
         baselines = {
-            name: class_named(name, METHODS, mentions.__name__)() for name in names if name not in training.TRAINERS
+            name: class_named(name, METHODS, mentions.__name__)() for name in names if name not in training.LEARNERS
         }
         rows = _instances(data, kept, baselines, settings, scratch)
         columns = ({"svm": list(PAPER_FEATURES)} if "svm" in names else {}) | {name: [name] for name in baselines}
@@ -62,7 +62,7 @@ def _instances(
     data: Dataset, kept: DataFrame, baselines: Mapping[str, Method], settings: Settings, scratch: Scratch
 ) -> pd.DataFrame:
     """Two rows for each of a sample of mentions, in time order: the person mentioned, and another mentionee."""
-    posts = scratch.materialise(examples.mentioning(data).drop("text").join(kept, "post_id", how="inner"), "kept")
+    posts = scratch.materialise(cases.mentioning(data).drop("text").join(kept, "post_id", how="inner"), "kept")
     mentionees = posts.groupBy("author").agg(
         F.expr("sort_array(array_distinct(flatten(collect_list(mentions)))) AS known")
     )
@@ -71,7 +71,7 @@ def _instances(
     )
     drawn = F.expr(f"get(others, CAST(pmod(xxhash64({settings.seed}, post_id, dst), size(others)) AS int))")
     pairs = each.where("size(others) > 0").withColumn("mentions", F.array("dst", drawn)).select(posts.columns)
-    pairs = scratch.materialise(examples.sample(pairs, settings.evaluate.drafts, settings.seed), "pairs")
+    pairs = scratch.materialise(cases.sample(pairs, settings.evaluate.drafts, settings.seed), "pairs")
     if (count := pairs.count()) < 2 * FOLDS:
         raise Unsupported(
             f"Ten folds need {2 * FOLDS} mentions that pass the filters and whose author has mentioned someone else "
@@ -124,10 +124,10 @@ def _experiments(
                 _cross_validate(observed, own, settings).assign(method=name, period=share)
                 for name, own in columns.items()
             ]
-    cases = pd.concat(periods)
+    folds = pd.concat(periods)
     tables = {
-        "mention_accuracy": accuracy(cases[cases.period == 1].assign(subset="all"), _METRICS),
-        "mention_periods": accuracy(cases, _METRICS, within="period"),
+        "mention_accuracy": accuracy(folds[folds.period == 1].assign(subset="all"), _METRICS),
+        "mention_periods": accuracy(folds, _METRICS, within="period"),
     }
     if with_ablation and "svm" in columns:
         ablated = (

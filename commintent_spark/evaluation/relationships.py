@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.rules.names import directory
-from commintent_spark.drafts.mentions import examples
+from commintent_spark.drafts import cases
 from commintent_spark.drafts.model import terms_of_names
 from commintent_spark.errors import Unsupported
 
@@ -22,7 +22,7 @@ def mentions_by_relationship(data: Dataset, split_by: str) -> pd.DataFrame:
         raise Unsupported(
             "Telling friends from followers and strangers needs a follows table, and this archive has none."
         )
-    mentions = examples.mentioning(data).selectExpr(
+    mentions = cases.mentioning(data).selectExpr(
         "author AS src", "explode(array_distinct(mentions)) AS dst", "`group` AS split"
     )
     if split_by != "group":

@@ -12,12 +12,11 @@ from commintent_spark.engine.machine import one_blas_thread
 from commintent_spark.engine.progress import log
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
 from commintent_spark.learning.forest import Forest
-from commintent_spark.learning.metrics import ndcg
+from commintent_spark.learning.metrics import DEPTH, ndcg
 from commintent_spark.learning.perceptron import Perceptron
 from commintent_spark.learning.scorer import LEARNED, Scorer, signal_of
 from commintent_spark.text.wording import counted
 
-DEPTH = 10
 # With fewer lists to learn from, or to check on, one signal ranks alone.
 _FEWEST_LISTS = 40
 _FEWEST_CHECKED = 10
@@ -104,11 +103,14 @@ def fit(
     rules: Mapping[str, str],
     specs: Sequence[ModelSpec],
     threads: int = 1,
-) -> Scorer:
+) -> tuple[Scorer, Scorer]:
     """Learn from ``earlier`` and check on ``latest``. If the models pass, learn from both.
 
     Args:
         rules: The features that may rank alone, each with its name in words. The first is used if nothing is known.
+
+    Returns:
+        The scorer to use, and its like that has not learned from ``latest``.
     """
     lists = len(earlier) + len(latest)
 
@@ -126,8 +128,9 @@ def fit(
 
     bare = Scorer(list(features), [], [], rule, notes)
 
-    def fall_back(why: str) -> Scorer:
-        return replace(bare, notes=notes | {"used": rules[rule], "why": why, "importance": {signal_of(rule): 1.0}})
+    def fall_back(why: str) -> tuple[Scorer, Scorer]:
+        importance = {signal_of(rule): 1.0}
+        return replace(bare, notes=notes | {"used": rules[rule], "why": why, "importance": importance}), bare
 
     if len(earlier) < _FEWEST_LISTS or len(latest) < _FEWEST_CHECKED:
         return fall_back(f"the history gives only {counted(lists, 'example')} to learn from and check on")
@@ -144,16 +147,15 @@ def fit(
         return fall_back(figures)
 
     final = _learned(bare, LabelledLists.joined([earlier, latest]), specs, threads)
-    return replace(
-        final, notes=notes | {"used": LEARNED, "why": figures, "importance": final.importance(_sample(latest))}
-    )
+    importance = final.importance(_sample(latest))
+    return replace(final, notes=notes | {"used": LEARNED, "why": figures, "importance": importance}), trial
 
 
-def announce(notes: Mapping[str, Any]) -> None:
+def announce(notes: Mapping[str, Any], ranker: str = "The ranker") -> None:
     if notes["used"] == LEARNED:
         log.info("  Using what was learned: %s", notes["why"])
     else:
-        log.warning("The ranker goes by one signal, %s: %s.", notes["used"], notes["why"])
+        log.warning("%s goes by one signal, %s: %s.", ranker, notes["used"], notes["why"])
 
 
 def _sample(lists: LabelledLists) -> Floats:
@@ -175,7 +177,7 @@ def _learned(bare: Scorer, lists: LabelledLists, specs: Sequence[ModelSpec], thr
                 "num_iterations": spec.trees["num_iterations"] // speed,
                 "learning_rate": spec.trees["learning_rate"] * speed,
             }
-            model = _grow(own, {**spec.trees, **pace, **options, "seed": spec.seed})
+            model = _grown(own.rows, own.labels, {**spec.trees, **pace, **options, "seed": spec.seed}, own.sizes)
         return model.scaled(1 / (float(model.scores(_sample(lists)).std()) or 1.0) / len(specs))
 
     with _ONE_FIT_AT_A_TIME, one_blas_thread(), ThreadPoolExecutor(threads) as pool:
@@ -187,7 +189,13 @@ def _learned(bare: Scorer, lists: LabelledLists, specs: Sequence[ModelSpec], thr
     return replace(bare, forests=forests, perceptrons=perceptrons)
 
 
-def _grow(lists: LabelledLists, options: Mapping[str, Any]) -> Forest:
+def grow(rows: Floats, labels: Mask, options: Mapping[str, Any]) -> Forest:
+    """Boosted trees that classify rows, on one thread."""
+    with _ONE_FIT_AT_A_TIME:
+        return _grown(rows, labels, {**options, "num_threads": 1})
+
+
+def _grown(rows: Floats, labels: Mask, options: Mapping[str, Any], sizes: Ints | None = None) -> Forest:
     try:
         import lightgbm
     except OSError as error:
@@ -203,5 +211,5 @@ def _grow(lists: LabelledLists, options: Mapping[str, Any]) -> Forest:
         "bin_construct_sample_cnt": 50_000,
         "verbosity": -1,
     }
-    booster = lightgbm.train(fixed | dict(options), lightgbm.Dataset(lists.rows, lists.labels, group=lists.sizes))
+    booster = lightgbm.train(fixed | dict(options), lightgbm.Dataset(rows, labels, group=sizes))
     return Forest.from_lightgbm(booster.dump_model()["tree_info"])

@@ -4,6 +4,9 @@ import numpy as np
 
 from commintent_spark.kernels.arrays import Floats, Ints, Mask
 
+DEPTH = 10
+"""How much of a list is judged."""
+
 
 def ndcg(hits: Mask, relevant: Ints) -> Floats:
     """The normalised discounted cumulative gain of each list, at the depth of ``hits``.

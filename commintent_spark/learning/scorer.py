@@ -11,9 +11,9 @@ import numpy as np
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.learning.forest import Forest
 from commintent_spark.learning.perceptron import Perceptron
+from commintent_spark.text.wording import PHRASES_IN_A_REASON
 
 LEARNED = "learned"
-_PHRASES_IN_A_REASON = 2
 
 
 def signal_of(feature: str) -> str:
@@ -33,9 +33,22 @@ class Scorer:
     notes: dict[str, Any]
     """``used`` and ``why`` in words, the numbers behind them, and each signal's ``importance``."""
 
+    @property
+    def fields(self) -> tuple[Any, ...]:
+        return self.features, self.forests, self.perceptrons, self.rule, self.notes
+
+    @property
+    def is_learned(self) -> bool:
+        return bool(self.forests or self.perceptrons)
+
+    @staticmethod
+    def margins_of(scores: Floats) -> Floats:
+        """The sums of the models' scores, from which these learned ones were made."""
+        return (2 * scores - 1) / (1 - np.abs(2 * scores - 1))
+
     def scores(self, rows: Floats) -> Floats:
         """Above 0, or 0 where a rule knows nothing. Learned ones are below 1, but are no probabilities."""
-        if not self._models:
+        if not self.is_learned:
             return rows[:, self.features.index(self.rule)].astype(float)
         margins = np.sum([model.scores(rows) for model in self._models], axis=0)
         return (1 + margins / (1 + np.abs(margins))) / 2
@@ -46,7 +59,7 @@ class Scorer:
         Args:
             phrases: For a signal, a phrase for each row, or "" where none is true.
         """
-        gains = self._gains(rows) if self._models else {signal_of(self.rule): np.ones(len(rows))}
+        gains = self._gains(rows) if self.is_learned else {signal_of(self.rule): np.ones(len(rows))}
         return top_reasons(gains, phrases, backups)
 
     def importance(self, rows: Floats) -> dict[str, float]:
@@ -80,7 +93,7 @@ def top_reasons(
         for cause in chain(helpful, backups):
             if (phrase := known(cause)[row]) and phrase not in said:
                 said.append(phrase)
-            if len(said) == _PHRASES_IN_A_REASON:
+            if len(said) == PHRASES_IN_A_REASON:
                 break
         sentences.append("; ".join(said))
     return sentences

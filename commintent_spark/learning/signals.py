@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask
 from commintent_spark.learning.columns import leads_of, ranks_of
@@ -29,7 +30,7 @@ class Signal[Shortlisted, Listed]:
 class Signals[Shortlisted, Listed]:
     """All those of one task. The first rule of the first is used if nothing is known."""
 
-    def __init__(self, *signals: Signal[Shortlisted, Listed]) -> None:
+    def __init__(self, *signals: Signal[Any, Listed]) -> None:
         self._signals = {signal.name: signal for signal in signals}
         self.labels = {signal.name: signal.label for signal in signals}
         self.rules = {f"{signal.name}.{detail}": words for signal in signals for detail, words in signal.rules.items()}

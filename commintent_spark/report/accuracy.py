@@ -9,6 +9,7 @@ from commintent_spark.report import charts
 from commintent_spark.report.blocks import Chart
 
 OPTIMISTIC = "These figures are optimistic: random folds let the future into training."
+OF_DRAFTS = ("MRR@10", "Hit@1", "Hit@5", "Hit@10")
 _TOO_FEW_CASES = 30
 
 

@@ -25,8 +25,7 @@ def section(found: Findings) -> Section:
     if why := found.gaps.get("mention_accuracy"):
         result.add_gap(_COMPARISON, why)
         result.headlines.append(f"Mentions could not be tested. {why}")
-    if found.gaps.get("model") != why:
-        result.add_gap("No model was written", found.gaps.get("model"))
+    result.add_gap("No model was written", found.gaps.get("model"))
     if "mention_accuracy" in found.tables:
         (_add_ranking if found.facts["mentions"]["protocol"] == "temporal" else _add_classifying)(result, found)
         result.add_gap("The SVM", found.gaps.get("svm"))
@@ -78,7 +77,7 @@ def _add_ranking(result: Section, found: Findings) -> None:
             _COMPARISON,
             text,
             drawn,
-            accuracy.table(table, ["MRR@10", "Hit@1", "Hit@5", "Hit@10"]),
+            accuracy.table(table, accuracy.OF_DRAFTS),
             sources=["mention_accuracy"],
         )
     )

@@ -12,7 +12,7 @@ from commintent_spark import __version__
 from commintent_spark.data.rules.audit import Audit
 from commintent_spark.evaluation.findings import Findings
 from commintent_spark.publish.folder import recorded
-from commintent_spark.report import contacts, mentions, network
+from commintent_spark.report import answers, contacts, mentions, network
 from commintent_spark.report.blocks import Block, Chart, Section, template
 from commintent_spark.report.charts import as_svg
 from commintent_spark.settings import Settings
@@ -64,7 +64,11 @@ class Report:
 
     @cached_property
     def _sections(self) -> list[Section]:
-        return [section for part in (network, contacts, mentions) if (section := part.section(self.findings)).blocks]
+        return [
+            section
+            for part in (network, contacts, mentions, answers)
+            if (section := part.section(self.findings)).blocks
+        ]
 
 
 def _input_section(audit: Audit, settings: Settings) -> Section:

@@ -208,6 +208,8 @@ class RankerSettings(Section):
     """For contacts: shortlists, shared among the cut-offs."""
     training_drafts: int = Field(default=15_000, ge=1, le=50_000)
     """For mentions: how many of the latest posts with a mention."""
+    training_questions: int = Field(default=8_000, ge=1, le=50_000)
+    """For answers: how many of the latest questions."""
 
 
 class SuggestSettings(Section):
@@ -217,6 +219,15 @@ class SuggestSettings(Section):
     """Ids or names of the only people to suggest."""
     inactive_days: float | None = Field(default=None, gt=0)
     """Leave out people who have sent nothing in this many days before the draft."""
+
+
+class RouteSettings(Section):
+    """Which of an archive's unanswered questions are sent on, and to how many."""
+
+    recent_days: float = Field(default=7, gt=0, le=100_000)
+    """Only those asked in this many days before the history's end."""
+    most_each: int = Field(default=3, ge=1)
+    """The most questions that one person is sent."""
 
 
 class IntroduceSettings(Section):
@@ -300,6 +311,7 @@ class Settings(Section):
     mentions: MentionSettings = MentionSettings()
     ranker: RankerSettings = RankerSettings()
     suggest: SuggestSettings = SuggestSettings()
+    route: RouteSettings = RouteSettings()
     introduce: IntroduceSettings = IntroduceSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     analyze: AnalyzeSettings = AnalyzeSettings()

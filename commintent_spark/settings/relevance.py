@@ -25,18 +25,27 @@ _USED = {
     "followup": _READING,
     "score_pairs": _CONTACTS,
     "contact_graph": _READING,
-    "train": (*_MENTIONS, "suggest", "ranker.training_drafts", "evaluate.use_undated", "seed"),
+    "train": (
+        *_MENTIONS,
+        "suggest",
+        "ranker.training_drafts",
+        "ranker.training_questions",
+        "evaluate.use_undated",
+        "seed",
+    ),
     "suggest": (*_MENTIONS, "suggest"),
+    "route": (*_MENTIONS, "suggest"),
+    "route without drafts": (*_MENTIONS, "suggest", "route"),
     "Suggester": ("input", "privacy", "graph", "mentions", "suggest"),
     "evaluate_contacts": (*_CONTACTS, "proximity", "baselines", "ranker.training_users", "evaluate", _ACTIVE),
     "evaluate_mentions": (*_MENTIONS, "ranker.training_drafts", "evaluate", "seed"),
+    "evaluate_answers": (*_READING, "graph", "proximity", "ranker.training_questions", "evaluate", "seed"),
     "analyze": (*_READING, "graph", "analyze", "seed", _ACTIVE),
     "ingest": (*_READING, "introduce.same", "introduce.different"),
     "generate": (*_ENGINE, "seed"),
 }
-_USED["run"] = _USED["demo"] = tuple(
-    {key for user in ("recommend", "train", "evaluate_contacts", "evaluate_mentions", "analyze") for key in _USED[user]}
-)
+_PARTS_OF_RUN = ("introduce", "train", "route without drafts", "evaluate_contacts", "evaluate_mentions", "analyze")
+_USED["run"] = _USED["demo"] = tuple({key for user in _PARTS_OF_RUN for key in _USED[user]})
 _BY_COMMANDS_ON_SPARK = ("output", "spark", "engine.kind")
 
 

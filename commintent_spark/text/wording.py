@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import date
 from typing import SupportsInt
 
+PHRASES_IN_A_REASON = 2
+
 
 def counted(number: SupportsInt, noun: str, plural: str | None = None) -> str:
     """A number with its noun, such as "1 post" or "1,200 posts"."""
@@ -17,6 +19,11 @@ def addressed_by(people: SupportsInt, when: str = "") -> str:
 def listing(items: Sequence[str]) -> str:
     """Such as "oil, gas and coal"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def joined(*phrases: Sequence[str], most: int | None = None) -> list[str]:
+    """A reason for each row, from the first ``most`` of its phrases that are not empty."""
+    return ["; ".join([*filter(None, own)][:most]) for own in zip(*phrases, strict=True)]
 
 
 def in_words(day: date) -> str:

@@ -16,7 +16,7 @@ from commintent_spark.kernels.arrays import Floats, Ints, Mask, lists_as_matrix,
 from commintent_spark.kernels.sparse import paired_dots, top_entries
 from commintent_spark.text.subjects import distinct, interests_in, salience
 from commintent_spark.text.terms import shared_tokenizer
-from commintent_spark.text.wording import counted, in_words
+from commintent_spark.text.wording import counted, in_words, joined
 
 _CHARACTERS_READ = 2_000
 # Of each facet, so that a block of people is compared in bounded time.
@@ -82,14 +82,14 @@ class Interests:
             both = own[users].multiply(theirs[candidates]).tocsr()
             return reasons.naming(phrase, map(distinct, facet.strongest(both, 8 if facet is self.subjects else 1)))
 
-        subjects = reasons.joined(
+        subjects = joined(
             reasons.shared_subjects(listed),
             common("they have written about {}, which is in your profile", self.subjects, self.about, written),
             common("their profile mentions {}, which you have written about", self.subjects, written, self.about),
             common("both your profiles mention {}", self.subjects, self.about, self.about),
             most=1,
         )
-        groups = reasons.joined(
+        groups = joined(
             reasons.visited_group(listed),
             common("they have posted in “{}”, which you have joined", self.groups, self.joined, posted),
             common("they have joined “{}”, where you have posted", self.groups, posted, self.joined),
@@ -97,7 +97,7 @@ class Interests:
             most=1,
         )
         is_new, regulars = snapshot.last_sent < 0, reasons.shared_group(listed)
-        found = reasons.joined(
+        found = joined(
             subjects,
             list(map(self._welcome, is_new[users], is_new[candidates], candidates)),
             regulars,

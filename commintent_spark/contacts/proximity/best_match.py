@@ -65,6 +65,8 @@ class Clock(NamedTuple):
     date_span: float
     time_weight: float
     time_span: float
+    looks_back: bool = False
+    """Whether a query post is compared only with posts from strictly before it."""
 
 
 @numba.njit(inline="always")
@@ -118,6 +120,10 @@ def add_best_matches(lanes: Lanes, stream: Stream, clock: Clock, wanted: Mask, b
             for lane in range(first, end):
                 sparse[lane] += max(clock.time_weight - time_slope * abs(lane_seconds[lane] - instant), 0.0)
 
+            if clock.looks_back:
+                # No date term lifts this to 0, and a negative float's bits are below any other's.
+                sparse[: np.searchsorted(lane_seconds, instant, side="right")] = -2
+
             first, end = _lanes_near(day_starts, day - lane_days[0], date_reach)
             # Whole vectors, so that only the last loop has a slow remainder.
             first, end = first // stride * stride, min((end + stride - one) // stride * stride, width)
@@ -142,6 +148,10 @@ def add_best_matches(lanes: Lanes, stream: Stream, clock: Clock, wanted: Mask, b
             similarity = lanes.group_similarity[stream.run_groups[run]]
             for lane in range(width):
                 run_best[lane] += similarity[lanes.groups[lane]]
+
+        if clock.looks_back:
+            earliest = stream.seconds[stream.run_starts[run] : stream.run_starts[run + 1]].min()
+            run_best[: np.searchsorted(lane_seconds, earliest, side="right")] = zero
 
         for lane in range(width):
             best[lane] = _larger(best[lane], run_best[lane])

@@ -1,6 +1,8 @@
 """Chelmis and Prasanna, "Predicting Communication Intention in Social Networks", Eq. 1-9, exactly."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +14,7 @@ from commintent_spark.contacts.method import Chosen, Method, Scores
 from commintent_spark.contacts.proximity.best_match import Clock
 from commintent_spark.contacts.proximity.blocks import pack_posts
 from commintent_spark.contacts.proximity.content import PostBlock, PostSimilarity, sum_best_matches
+from commintent_spark.contacts.proximity.posts import Posts
 from commintent_spark.contacts.reasons import Listed
 from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.engine.progress import log, step
@@ -19,6 +22,7 @@ from commintent_spark.engine.storage import Location, read_parquet
 from commintent_spark.engine.tasks import run_tasks
 from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse
 from commintent_spark.text.concepts import ConceptTable
+from commintent_spark.text.wording import joined
 
 # The kernel works in float32, so further digits are noise that would break ties.
 _CONTENT_DECIMALS = 7
@@ -104,7 +108,7 @@ class Proximity(Method):
             reasons.any_group: options.content_weight * weights.groups,
             reasons.shared_tag: options.content_weight * weights.tags,
         }
-        return reasons.joined([""] * len(listed.users), *(cause(listed) for cause, weight in causes.items() if weight))
+        return joined([""] * len(listed.users), *(cause(listed) for cause, weight in causes.items() if weight))
 
     def _sum_in_slices(self, community: Community, strangers_only: bool) -> Location:
         """Spread each busy user's posts over several tasks, so that none runs much longer than the rest."""
@@ -122,16 +126,35 @@ class Proximity(Method):
 
     def _sums(self, users: Ints, wanted: Mask, authors: Ints, part: int = 0, parts: int = 1) -> Floats:
         """Eq. 7's sum over one of ``parts`` slices of the posts of ``authors``, who are among ``users``."""
-        options, weights = self.settings.proximity, self.settings.proximity.facet_weights
-        date_weight = weights.time * weights.date_share
-        clock = Clock(
-            *map(float, (date_weight, options.date_span_days, weights.time - date_weight, options.time_span_seconds))
-        )
-        similarity = PostSimilarity(weights.text, weights.tags, weights.groups, clock, self._concepts.value.similarity)
         own = (block.posts.load() for block in self._blocks if np.isin(block.authors, authors).any())
         queries = [
             posts.take(np.array_split(np.flatnonzero(np.isin(posts.authors, authors)), parts)[part]) for posts in own
         ]
+        return self._compare(queries, users, wanted, looks_back=False)
+
+    def of_posts(self, authors: Ints, seconds: Floats) -> Floats:
+        """Eq. 7 of single posts, each against everyone's earlier posts. They are given by their authors and times."""
+        missing = defaultdict(list)
+        for row, post in enumerate(zip(authors.tolist(), seconds.tolist(), strict=True)):
+            missing[post].append(row)
+        queries = []
+        for posts in (block.posts.load() for block in self._blocks if np.isin(block.authors, authors).any()):
+            found = {
+                missing[post].pop(): place
+                for place in np.flatnonzero(np.isin(posts.seconds, seconds))
+                if missing[post := (posts.authors[place], posts.seconds[place])]
+            }
+            if found:
+                queries.append(replace(posts.take(np.array(list(found.values()))), authors=np.array(list(found))))
+        wanted = np.ones((len(authors), len(self._post_counts)), bool)
+        return self._compare(queries, np.arange(len(authors)), wanted, looks_back=True).round(_CONTENT_DECIMALS)
+
+    def _compare(self, queries: list[Posts], users: Ints, wanted: Mask, looks_back: bool) -> Floats:
+        options, weights = self.settings.proximity, self.settings.proximity.facet_weights
+        date_weight = weights.time * weights.date_share
+        terms = date_weight, options.date_span_days, weights.time - date_weight, options.time_span_seconds
+        clock = Clock._make([*map(float, terms), looks_back])
+        similarity = PostSimilarity(weights.text, weights.tags, weights.groups, clock, self._concepts.value.similarity)
         anyone_wants = np.logical_or.reduce(wanted) & bool(queries)
         blocks = (
             PostBlock(block.posts.load(), block.continues)

@@ -32,7 +32,7 @@ def fit_scorer(state: RankerState, seed: int, scratch: Scratch) -> Scorer:
         (names, latest), *earlier = (each.load() for each in state.examples)
         specs = model_specs(sum(len(lists) for _, lists in earlier), seed % 2**31)
         joined = LabelledLists.joined([latest.emptied(), *(lists for _, lists in earlier)])
-        return fit(joined, latest, names, SIGNALS.rules, specs, threads)
+        return fit(joined, latest, names, SIGNALS.rules, specs, threads)[0]
 
     with step(scratch.engine, "Fitting the ranker"):
         scorer = run_alone(learn, scratch, is_heavy=True).read()

@@ -18,6 +18,7 @@ from commintent_spark.contacts.snapshot import Snapshot
 from commintent_spark.kernels.arrays import Ints, Mask
 from commintent_spark.learning.columns import as_matrix
 from commintent_spark.learning.scorer import LEARNED
+from commintent_spark.text.wording import joined
 
 _ALWAYS_WORTH_TELLING = ("neighbours", "group", "tag", "thread")
 
@@ -53,7 +54,7 @@ class Ranker(Method):
         rows = matrix[np.searchsorted(cells, chosen.rows * len(listed.snapshot) + chosen.candidates)]
         phrases = partial(SIGNALS.phrases, listed=listed, features=self._scorer.features, rows=rows)
         causes = self._scorer.reasons(rows, phrases, _ALWAYS_WORTH_TELLING)
-        return reasons.joined(reasons.shared_subjects(listed), causes, reasons.standing(listed), most=2)
+        return joined(reasons.shared_subjects(listed), causes, reasons.standing(listed), most=2)
 
     def _scores(self, users: Ints, size: int, extra: csr_array | None, among: Mask | None = None) -> Scores:
         evidence, cells, matrices = self._evidence.load(), [], []

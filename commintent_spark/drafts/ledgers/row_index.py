@@ -60,6 +60,10 @@ class RowIndex:
         taken = start + np.flatnonzero(self._pool.rows[start : start + capacity])
         return self._pool.keys[taken], self._pool.rows[taken]
 
+    def entries_of(self, owners: Ints) -> tuple[Ints, Ints, Ints]:
+        """For each key of each of these known owners in turn: the owner's place among them, the key and the row."""
+        return _entries_of(self._pool, as_longs(owners), int(self.sizes(owners).sum()))
+
     def sizes(self, owners: Ints) -> Ints:
         """How many keys each owner has."""
         return _sizes(self._pool, as_longs(owners))
@@ -129,6 +133,20 @@ def _sizes(pool: _Pool, owners: Ints) -> Ints:
         if 0 <= owners[place] < len(pool.tables):
             sizes[place] = pool.tables[owners[place], _SIZE]
     return sizes
+
+
+@compiled
+def _entries_of(pool: _Pool, owners: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+    """Every slot is copied and only the taken ones are kept, since a branch on that is hard to predict."""
+    places, keys, rows = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)
+    tables, slots, slot_rows, _ = pool
+    found = 0
+    for place in range(len(owners) if size else 0):
+        start = tables[owners[place], _START]
+        for slot in range(start, start + tables[owners[place], _CAPACITY]):
+            places[found], keys[found], rows[found] = place, slots[slot], slot_rows[slot]
+            found += slots[slot] != _FREE
+    return places[:size], keys[:size], rows[:size]
 
 
 @compiled

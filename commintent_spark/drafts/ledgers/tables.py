@@ -63,6 +63,9 @@ class PlaceLedger(Ledger):
         """For ``index``. An unknown place gets an owner that has nobody."""
         return int(self._places.find(0, np.array([place]))[0]) if place >= 0 else ABSENT
 
+    def owners_of(self, places: Ints) -> Ints:
+        return self._places.find(0, places)
+
     def rows(self, owners: Ints, people: Ints) -> Ints:
         return super().rows(self._places.add(np.zeros(len(owners), np.int64), owners), people)
 

@@ -1,7 +1,7 @@
 """Whom a draft should @mention."""
 
 METHODS = {
-    "ranker": "ranker.Ranker",
+    "ranker": "ranker.MentionRanker",
     "svm": "svm.Svm",
     "common-neighbors": "baselines.CommonNeighbours",
     "jaccard": "baselines.Jaccard",

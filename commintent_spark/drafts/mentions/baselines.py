@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from commintent_spark.drafts import reasons
 from commintent_spark.drafts.events import SECONDS_PER_DAY
 from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.traces import has_happened
-from commintent_spark.drafts.mentions import reasons
-from commintent_spark.drafts.mentions.method import Method
+from commintent_spark.drafts.method import Method
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.kernels.network import jaccard_index
 from commintent_spark.text.wording import counted

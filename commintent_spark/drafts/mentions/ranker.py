@@ -1,33 +1,36 @@
-"""The learned ranker for mentions. ``ranker_training.py`` fits it."""
+"""The learned ranker for mentions."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
-import numpy as np
+from commintent_spark.drafts.mentions.shortlist import MentionShortlist
+from commintent_spark.drafts.mentions.signals import SIGNALS
+from commintent_spark.drafts.ranker import Ranker
+from commintent_spark.learning.fitting import ModelSpec
 
-from commintent_spark.drafts.features import Features
-from commintent_spark.drafts.mentions.method import Method
-from commintent_spark.drafts.mentions.shortlist import Shortlist
-from commintent_spark.drafts.mentions.signals import SIGNALS, features_of
-from commintent_spark.kernels.arrays import Floats
-from commintent_spark.learning.columns import as_matrix
-from commintent_spark.learning.scorer import Scorer
+_TREES = {
+    "objective": "lambdarank",
+    "lambdarank_truncation_level": 12,
+    "num_iterations": 240,
+    "learning_rate": 0.07,
+    "num_leaves": 31,
+    "max_depth": 7,
+    "min_data_in_leaf": 50,
+    "feature_fraction": 0.4,
+    "lambda_l2": 5,
+    "min_sum_hessian_in_leaf": 1,
+}
+# Changes to those for fewer than so many lists. On earlier windows, more or larger trees only overfitted them.
+_TREES_FOR_FEWER: dict[int, dict[str, Any]] = {
+    2_000: {"num_iterations": 60, "learning_rate": 0.1, "num_leaves": 15, "bin_construct_sample_cnt": 15_000},
+    5_000: {"num_iterations": 120},
+}
 
 
 @dataclass(frozen=True)
-class Ranker(Scorer, Method):
-    def score(self, features: Features) -> Floats:
-        shortlist, scores = Shortlist(features), np.zeros(len(features.candidates))
-        if len(shortlist.places):
-            matrix = as_matrix(features_of(shortlist), self.features)
-            features.memo["shortlisted"] = shortlist.own.candidates, matrix
-            scores[shortlist.places] = self.scores(matrix)
-        return scores
+class MentionRanker(Ranker):
+    shortlist, signals, rules = MentionShortlist, SIGNALS, SIGNALS.rules
 
-    def explain(self, features: Features) -> list[str]:
-        if not len(features.candidates):
-            return []
-        shortlisted, matrix = features.memo["shortlisted"]
-        rows = matrix[(features.candidates[:, None] == shortlisted).argmax(axis=1)]
-        phrases = partial(SIGNALS.phrases, listed=features, features=self.features, rows=rows)
-        return self.reasons(rows, phrases)
+    @staticmethod
+    def specs(lists: int, seed: int) -> list[ModelSpec]:
+        return [ModelSpec(_TREES | next((own for limit, own in _TREES_FOR_FEWER.items() if lists < limit), {}), seed)]

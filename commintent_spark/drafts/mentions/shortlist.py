@@ -1,19 +1,17 @@
 """The mention ranker's shortlist."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.traces import HEATS, LAST, NEVER
-from commintent_spark.drafts.ledgers.word_users import MEASURES, Likeness
+from commintent_spark.drafts.shortlist import Shortlist
 from commintent_spark.kernels.arrays import Floats, Ints
-from commintent_spark.kernels.compiled import compiled
 from commintent_spark.kernels.top import best
 
 # Each source: a table, its trace, the column that orders it, and how many people it brings.
-_SOURCES = (
+_BY_TRACES = (
     ("threads", "posted", LAST, 30),
     ("threads", "addressed", LAST, 10),
     ("groups", "posted", LAST, 20),
@@ -28,90 +26,20 @@ _SOURCES = (
 _TRENDING, _BY_WORDS, _BY_NAME = 12, 20, 20
 
 
-@dataclass(frozen=True)
-class Shortlist:
-    """One draft's shortlist. ``everyone`` is those who are eligible, in the order of their ids."""
-
-    everyone: Features
-    _traces: dict[tuple[str, str], Floats] = field(default_factory=dict)
-
-    @cached_property
-    def places(self) -> Ints:
-        """Where the shortlisted stand among everyone. Each source has a fixed budget."""
-        history, chosen = self.everyone.history, []
-        for table, trace, column, budget in _SOURCES:
-            people, rows = getattr(history, table).index.entries(self.everyone.owner(table))
-            chosen.append(self._best(people, history.columns(table)[trace][rows, column], budget, above=NEVER))
+class MentionShortlist(Shortlist):
+    def sources(self) -> Iterator[Ints]:
+        yield from self.by_traces(_BY_TRACES)
         for heat in (HEATS + 1, HEATS + 2):
-            chosen.append(best(history.people["addressed"][self.everyone.candidates, heat], _TRENDING, above=NEVER))
-        for people, measures in self.likenesses.values():
-            chosen += [
-                self._best(people, measures[:, MEASURES.index(name)], _BY_WORDS) for name in ("share", "these_days")
-            ]
-        chosen.append(best(self.name_shares, _BY_NAME))
-        return np.unique(np.concatenate(chosen))
-
-    @cached_property
-    def own(self) -> Features:
-        return self.everyone.of(self.everyone.candidates[self.places])
-
-    def traces(self, table: str, trace: str) -> Floats:
-        """As :meth:`Features.traces`, of the shortlisted. Several signals read each."""
-        if (table, trace) not in self._traces:
-            self._traces[table, trace] = self.own.traces(table, trace)
-        return self._traces[table, trace]
-
-    def last(self, table: str, trace: str) -> Floats:
-        """Minus the age of each one's latest event, so that more is always more."""
-        return self.traces(table, trace)[:, LAST] - self.everyone.now
-
-    def authors_last(self, table: str, trace: str) -> float:
-        return self.author.traces(table, trace)[0, LAST] - self.everyone.now
-
-    @cached_property
-    def author(self) -> Features:
-        return self.everyone.of(np.array([self.everyone.draft.author]))
-
-    @cached_property
-    def likenesses(self) -> dict[str, Likeness]:
-        history, words, now = self.everyone.history, self.everyone.draft.words, self.everyone.now
-        weights = history.writers.rarity(words) ** 2
-        weights /= np.sqrt(weights.sum() + 1)
-        return {
-            "writes": history.writers.likeness(words, weights, now),
-            "called_with": history.addressees.likeness(words, weights, now),
-        }
+            yield best(
+                self.everyone.history.people["addressed"][self.everyone.candidates, heat], _TRENDING, above=NEVER
+            )
+        yield from self.by_words(_BY_WORDS)
+        yield best(self.name_shares, _BY_NAME)
 
     @cached_property
     def name_shares(self) -> Floats:
         """Each term of the draft that is part of a name, shared out among the eligible who bear it."""
         shares = np.zeros(len(self.everyone.candidates))
-        for places in (self._place_of[bearers] for bearers in self.everyone.draft.hinted):
+        for places in (self.place_of[bearers] for bearers in self.everyone.draft.hinted):
             shares[places[places >= 0]] += 1 / (np.count_nonzero(places >= 0) or 1)
         return shares
-
-    @cached_property
-    def _place_of(self) -> Ints:
-        places = np.full(len(self.everyone.people), -1)
-        places[self.everyone.candidates] = np.arange(len(self.everyone.candidates))
-        return places
-
-    def _best(self, people: Ints, values: Floats, budget: int, above: float = 0) -> Ints:
-        """The places of the best of those people who are eligible. Ties go to the lower id."""
-        return _best(self._place_of[people], np.array(values, float), budget, float(above))
-
-
-@compiled
-def _best(places: Ints, values: Floats, budget: int, above: float) -> Ints:
-    """By insertion, since budgets are small. A place below 0 is passed over."""
-    kept, kept_values, count = np.empty(budget + 1, np.int64), np.empty(budget + 1), 0
-    for entry in range(len(places)):
-        place, value, slot = places[entry], values[entry], count
-        if place >= 0 and value > above:
-            while slot and (
-                value > kept_values[slot - 1] or (value == kept_values[slot - 1] and place < kept[slot - 1])
-            ):
-                kept[slot], kept_values[slot] = kept[slot - 1], kept_values[slot - 1]
-                slot -= 1
-            kept[slot], kept_values[slot], count = place, value, min(count + 1, budget)
-    return kept[:count]

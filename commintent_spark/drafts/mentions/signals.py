@@ -5,40 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from commintent_spark.drafts import reasons
 from commintent_spark.drafts.features import Features
-from commintent_spark.drafts.ledgers.traces import COUNT, FIRST, NEVER, log_counts
-from commintent_spark.drafts.ledgers.word_users import MEASURES
-from commintent_spark.drafts.mentions import reasons
+from commintent_spark.drafts.ledgers.traces import COUNT, FIRST, NEVER
 from commintent_spark.drafts.mentions.baselines import LastSpeaker, RecentlyMentioned
-from commintent_spark.drafts.mentions.shortlist import Shortlist
-from commintent_spark.kernels.arrays import Arrays, Floats
+from commintent_spark.drafts.mentions.shortlist import MentionShortlist
+from commintent_spark.drafts.signals import ACTIVE, CALLED_WITH, WRITES, heats, trace
+from commintent_spark.kernels.arrays import Arrays
 from commintent_spark.learning.signals import Signal, Signals, ignoring_features, where_above
 
-# The log2 of a decayed count, below which nothing is worth telling apart.
-_LEAST_HEAT = -40
 
-
-def features_of(shortlist: Shortlist) -> Arrays:
-    size = len(shortlist.places)
-    return SIGNALS.features(shortlist, np.array([0, size]), np.ones(size, bool))
-
-
-def _heats(shortlist: Shortlist, table: str, trace: str) -> Floats:
-    half_lives = shortlist.everyone.history.half_lives[table][trace]
-    return np.maximum(log_counts(shortlist.traces(table, trace), shortlist.everyone.now, half_lives), _LEAST_HEAT).T
-
-
-def _trace(shortlist: Shortlist, table: str, trace: str, with_first: bool = False) -> Arrays:
-    traces = shortlist.traces(table, trace)
-    found = {"count": traces[:, COUNT], "last": shortlist.last(table, trace)}
-    if with_first:
-        found["first"] = shortlist.everyone.now - traces[:, FIRST]
-    return found | {f"heat{number}": heat for number, heat in enumerate(_heats(shortlist, table, trace))}
-
-
-def _posting(shortlist: Shortlist, table: str) -> Arrays:
+def _posting(shortlist: MentionShortlist, table: str) -> Arrays:
     """Also how the candidate's last post in the thread or group stands to the author's, and to whom it spoke."""
-    found = _trace(shortlist, table, "posted", with_first=table == "threads")
+    found = trace(shortlist, table, "posted", with_first=table == "threads")
     last = found["last"]
     return found | {
         "after_author": last - shortlist.authors_last(table, "posted"),
@@ -49,8 +28,8 @@ def _posting(shortlist: Shortlist, table: str) -> Arrays:
     }
 
 
-def _habit(shortlist: Shortlist) -> Arrays:
-    found, own = _trace(shortlist, "pairs", "addressed"), shortlist.own
+def _habit(shortlist: MentionShortlist) -> Arrays:
+    found, own = trace(shortlist, "pairs", "addressed"), shortlist.own
     return found | {
         "in_thread": found["last"] - shortlist.last("threads", "addressed"),
         "in_group": found["last"] - shortlist.last("groups", "addressed"),
@@ -61,8 +40,8 @@ def _habit(shortlist: Shortlist) -> Arrays:
     }
 
 
-def _heard(shortlist: Shortlist) -> Arrays:
-    found = _trace(shortlist, "pairs", "heard")
+def _heard(shortlist: MentionShortlist) -> Arrays:
+    found = trace(shortlist, "pairs", "heard")
     return found | {
         "in_thread": found["last"] - shortlist.last("threads", "posted"),
         "in_group": found["last"] - shortlist.last("groups", "posted"),
@@ -70,26 +49,18 @@ def _heard(shortlist: Shortlist) -> Arrays:
     }
 
 
-def _popular(shortlist: Shortlist) -> Arrays:
-    found = _trace(shortlist, "people", "addressed")
-    return found | {"per_post": found["heat2"] - _heats(shortlist, "people", "sent")[2], "mis": shortlist.own.mis}
+def _popular(shortlist: MentionShortlist) -> Arrays:
+    found = trace(shortlist, "people", "addressed")
+    return found | {"per_post": found["heat2"] - heats(shortlist, "people", "sent")[2], "mis": shortlist.own.mis}
 
 
-def _words(shortlist: Shortlist, kind: str) -> Arrays:
-    (people, measures), candidates = shortlist.likenesses[kind], shortlist.own.candidates
-    places = np.searchsorted(people, candidates)
-    padded = np.vstack([measures, np.zeros(len(MEASURES))])
-    own = padded[np.where(np.append(people, -1)[places] == candidates, places, -1)]
-    return dict(zip(MEASURES, own.T, strict=True)) | {"of_best": own[:, 0] / (own[:, 0].max(initial=0) or 1)}
-
-
-def _follows(shortlist: Shortlist) -> Arrays:
+def _follows(shortlist: MentionShortlist) -> Arrays:
     own = shortlist.own
     author, is_known = np.array([max(own.draft.author, 0)]), np.array([own.draft.author >= 0])
     return {"them": own.history.follows.ties["in"].sums_over_shared(own.candidates, author, is_known)}
 
 
-def _context(shortlist: Shortlist) -> Arrays:
+def _context(shortlist: MentionShortlist) -> Arrays:
     """The same for everyone on the list. It tells the trees which other features to trust."""
     author, threads = shortlist.author, shortlist.everyone.history.threads
     _, rows = threads.index.entries(author.owner("threads"))
@@ -108,11 +79,11 @@ def _context(shortlist: Shortlist) -> Arrays:
     return dict(zip(values, columns, strict=True))
 
 
-def _happened(what: str, table: str, trace: str) -> Callable[[Features, Arrays], list[str]]:
-    return lambda listed, _: reasons.happened(what, listed.age(table, trace))
+def _was_addressed(where: str, table: str) -> Callable[[Features, Arrays], list[str]]:
+    return lambda listed, _: reasons.happened(f"was addressed {where}", listed.age(table, "addressed"))
 
 
-SIGNALS: Signals[Shortlist, Features] = Signals(
+SIGNALS: Signals[MentionShortlist, Features] = Signals(
     Signal(
         "spoke",
         "last to speak",
@@ -130,8 +101,8 @@ SIGNALS: Signals[Shortlist, Features] = Signals(
     Signal(
         "called_in_thread",
         "addressed in the thread",
-        partial(_trace, table="threads", trace="addressed"),
-        _happened("was addressed in this thread", "threads", "addressed"),
+        partial(trace, table="threads", name="addressed"),
+        _was_addressed("in this thread", "threads"),
         ranked=("last",),
     ),
     Signal(
@@ -144,8 +115,8 @@ SIGNALS: Signals[Shortlist, Features] = Signals(
     Signal(
         "called_in_group",
         "addressed in the group",
-        partial(_trace, table="groups", trace="addressed"),
-        _happened("was addressed here", "groups", "addressed"),
+        partial(trace, table="groups", name="addressed"),
+        _was_addressed("here", "groups"),
         ranked=("last",),
     ),
     Signal(
@@ -160,31 +131,12 @@ SIGNALS: Signals[Shortlist, Features] = Signals(
         "heard",
         "they addressed the author",
         _heard,
-        _happened("they got in touch with you", "pairs", "heard"),
+        ignoring_features(reasons.got_in_touch),
         ranked=("last",),
     ),
-    Signal(
-        "active",
-        "their activity",
-        partial(_trace, table="people", trace="sent", with_first=True),
-        _happened("was active", "people", "sent"),
-        ranked=("last",),
-    ),
-    Signal(
-        "writes",
-        "they write the words",
-        partial(_words, kind="writes"),
-        ignoring_features(reasons.same_words),
-        ranked=("share", "this_hour", "these_days"),
-    ),
-    Signal(
-        "called_with",
-        "addressed with the words",
-        partial(_words, kind="called_with"),
-        ignoring_features(reasons.addressed_with_words),
-        rules={"share": "who is addressed with the draft's words"},
-        ranked=("share", "these_days"),
-    ),
+    ACTIVE,
+    WRITES,
+    CALLED_WITH,
     Signal(
         "popular", "their popularity", _popular, ignoring_features(reasons.audience), rules={"mis": "the most popular"}
     ),

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from commintent_spark.drafts import reasons
 from commintent_spark.drafts.features import PAPER_FEATURES, Features
-from commintent_spark.drafts.mentions import reasons
-from commintent_spark.drafts.mentions.method import Method
+from commintent_spark.drafts.method import Method
 from commintent_spark.kernels.arrays import Floats
 from commintent_spark.learning.scorer import top_reasons
 
@@ -39,6 +39,9 @@ class Svm(Method):
             (self.weights[name] * np.log1p(getattr(features, name)) for name in PAPER_FEATURES),
             np.array(self.intercept),
         )
+
+    def strengths(self, scores: Floats) -> Floats:
+        return scores
 
     def explain(self, features: Features) -> list[str]:
         gains = {

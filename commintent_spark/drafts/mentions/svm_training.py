@@ -7,11 +7,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from commintent_spark.drafts import cases
 from commintent_spark.drafts.encoder import Draft
 from commintent_spark.drafts.events import Event
 from commintent_spark.drafts.features import PAPER_FEATURES
 from commintent_spark.drafts.history import History
-from commintent_spark.drafts.mentions import examples
 from commintent_spark.drafts.mentions.svm import Svm
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.timeline import Timeline
@@ -39,8 +39,10 @@ def train_svm(timeline: Timeline, mentioning: DataFrame, settings: Settings, scr
 def training_rows(timeline: Timeline, mentioning: DataFrame, settings: Settings, scratch: Scratch) -> Location:
     """``label``, 0 or 1, and the six features."""
     with step(scratch.engine, "Computing features"):
-        drafts = examples.latest(mentioning, settings.mentions.training_drafts)
-        rows = timeline.without_words().ask(drafts, partial(_labelled_rows, settings=settings), _ROWS, scratch)
+        drafts = cases.latest(mentioning, settings.mentions.training_drafts)
+        rows = timeline.keeping(words=False, questions=False).ask(
+            drafts, partial(_labelled_rows, settings=settings), _ROWS, scratch
+        )
         return scratch.save(rows, "features")
 
 
@@ -87,7 +89,7 @@ def _fit_with_mllib(rows: DataFrame, counts: list[int], regularisation: float) -
 
 def _labelled_rows(history: History, people: People, draft: Draft, event: Event, settings: Settings) -> Arrays:
     """Those whom the post mentioned, and some of the other people who were known by then."""
-    everyone, is_mentioned = examples.question(history, people, draft, event)
+    everyone, is_mentioned = cases.question(history, people, draft, event)
     mentioned, others = everyone.candidates[is_mentioned][:_MOST_POSITIVES], everyone.candidates[~is_mentioned]
     drawn = min(settings.mentions.negatives if len(mentioned) else 0, len(others))
     negatives = np.random.default_rng([settings.seed, event.key]).choice(others, drawn, replace=False)

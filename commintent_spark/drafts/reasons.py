@@ -9,7 +9,7 @@ from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.traces import has_happened
 from commintent_spark.drafts.ledgers.word_users import WordUsers
 from commintent_spark.kernels.arrays import Floats, Mask
-from commintent_spark.text.wording import addressed_by, ago, counted
+from commintent_spark.text.wording import PHRASES_IN_A_REASON, addressed_by, ago, counted, joined
 
 # Cosines of topic counts are seldom near 0, so a lower one is no likeness to speak of.
 _ALIKE, _POSTS_FOR_A_HABIT = 0.5, 3
@@ -87,6 +87,14 @@ def spoke_in_group(features: Features) -> list[str]:
     return happened("posted here", features.group_age)
 
 
+def got_in_touch(features: Features) -> list[str]:
+    return happened("they got in touch with you", features.age("pairs", "heard"))
+
+
+def was_active(features: Features) -> list[str]:
+    return happened("was active", features.idle)
+
+
 def spoke(features: Features) -> list[str]:
     return [there or here for there, here in zip(spoke_in_thread(features), spoke_in_group(features), strict=True)]
 
@@ -99,9 +107,9 @@ def whatever_holds(features: Features) -> list[str]:
         interacted(features),
         shared_neighbours(features),
         list(map(addressed_by, addressers)),
-        happened("was active", features.idle),
+        was_active(features),
     )
-    return ["; ".join([*filter(None, own)][:2]) or "a member who has yet to post" for own in zip(*phrases, strict=True)]
+    return [reason or "a member who has yet to post" for reason in joined(*phrases, most=PHRASES_IN_A_REASON)]
 
 
 def happened(what: str, ages: Floats) -> list[str]:

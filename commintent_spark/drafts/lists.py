@@ -5,19 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from commintent_spark.drafts import reasons
 from commintent_spark.drafts.encoder import Draft
 from commintent_spark.drafts.events import NONE, SECONDS_PER_DAY
 from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.history import History
-from commintent_spark.drafts.mentions import reasons
-from commintent_spark.drafts.mentions.method import Method
+from commintent_spark.drafts.method import Method
 from commintent_spark.drafts.people import People
+from commintent_spark.drafts.predictor import Predictor
 from commintent_spark.engine.progress import log
 from commintent_spark.kernels.arrays import Floats, Ints
 from commintent_spark.kernels.top import DECIMALS, best, filler_scores
+from commintent_spark.learning.metrics import DEPTH
 from commintent_spark.text.wording import counted
 
 _LEAST_POPULARITY = -1e6
+_PROBABILITY_DECIMALS = 6
 
 
 def allowed_people(people: People, names: Iterable[str] | None) -> Ints | None:
@@ -67,20 +70,30 @@ def ranked(method: Method, features: Features, top: int) -> tuple[Ints, Floats, 
     return listed, np.append(scores[chosen], filler_scores(scores[chosen], len(fillers))), len(chosen)
 
 
-def suggestions(method: Method, features: Features, top: int) -> dict[str, list[Any]]:
+def suggestions(predictor: Predictor, features: Features, top: int, at_least: float | None) -> dict[str, list[Any]]:
     """A draft's list, by column."""
-    listed, scores, real = ranked(method, features, top)
-    own = features.of(listed)
+    method, people = predictor.method, features.people
+    listed, scores, real, probabilities = likeliest(predictor, features, top)
+    if at_least is not None:
+        listed = listed[probabilities >= at_least]
+    own, real = features.of(listed), min(real, len(listed))
     why = method.explain(own if real == len(listed) else own.of(listed[:real])) + [""] * (len(listed) - real)
     if not all(why):
         why = [reason or other for reason, other in zip(why, reasons.whatever_holds(own), strict=True)]
-    people = features.people
     return {
         "candidate": [people.ids[number] for number in listed],
         "rank": list(range(1, len(listed) + 1)),
-        "score": scores.tolist(),
+        "score": scores[: len(listed)].tolist(),
+        **({"probability": probabilities[: len(listed)].tolist()} if predictor.gate else {}),
         "reason": why,
         **{name: getattr(own, name).round(DECIMALS).tolist() for name in method.columns},
         "candidate_name": [people.real_names[number] or people.names[number] for number in listed],
         "candidate_handle": [people.names[number] for number in listed],
     }
+
+
+def likeliest(predictor: Predictor, features: Features, top: int) -> tuple[Ints, Floats, int, Floats]:
+    """As :func:`ranked`, and each one's probability, which does not depend on ``top``."""
+    listed, scores, real = ranked(predictor.method, features, max(top, DEPTH))
+    probabilities = predictor.probabilities(features, scores, real) if predictor.gate else np.zeros(len(listed))
+    return listed[:top], scores[:top], min(real, top), probabilities[:top].round(_PROBABILITY_DECIMALS)

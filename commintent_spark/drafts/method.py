@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from commintent_spark.drafts.features import Features
 from commintent_spark.kernels.arrays import Floats
 
@@ -20,6 +22,10 @@ class Method(ABC):
     @abstractmethod
     def score(self, features: Features) -> Floats:
         """One score for each candidate."""
+
+    def strengths(self, scores: Floats) -> Floats:
+        """Scores above ``floor``, on a scale like that of log odds."""
+        return np.log(scores)
 
     @abstractmethod
     def explain(self, features: Features) -> list[str]:

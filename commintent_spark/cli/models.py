@@ -1,15 +1,19 @@
-"""``train``, and ``suggest`` for many drafts."""
+"""``train``, and ``suggest`` and ``route`` for many drafts."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 
-from commintent_spark.api import mentions as api
+from pyspark.sql import DataFrame
+
+from commintent_spark.api import drafts as api
 from commintent_spark.cli.job import find_inputs, job, workload_of
 from commintent_spark.cli.shared import settings_of
 from commintent_spark.data.dataset import rejected_rows
 from commintent_spark.data.discovery import Inputs, discover_drafts
 from commintent_spark.data.drafts import read_drafts
 from commintent_spark.drafts.model_file import suppression_in
+from commintent_spark.drafts.predictor import ANSWERS, MENTIONS
 from commintent_spark.drafts.suggester import MODEL_OUTPUTS, Suggester
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.storage import Location
@@ -42,16 +46,26 @@ def with_opt_outs_of(model_folder: Location, inputs: Inputs) -> Inputs:
 
 
 def suggest(args: Namespace) -> None:
+    _write_lists(args, MENTIONS, "suggestions", api.suggest)
+
+
+def route(args: Namespace) -> None:
+    _write_lists(args, ANSWERS, "answerers", api.route)
+
+
+def _write_lists(args: Namespace, task: str, name: str, make: Callable[..., DataFrame]) -> None:
     settings = settings_of(args)
     model = Suggester.load(args.model)
-    # So that a setting which training fixed is refused before Spark starts.
-    model.model.adjusted(settings)
-    inputs, found_drafts = find_inputs(args.history, settings), discover_drafts(args.drafts, settings)
-    with job(args, settings, workload_of(inputs, found_drafts), ("suggestions", "rejected")) as run:
-        drafts = read_drafts(run.spark, found_drafts, settings, run.scratch)
+    # So that what the model cannot do, or a setting that training fixed, is refused before Spark starts.
+    predictor = model.model.adjusted(settings).predictor(task, args.at_least)
+    inputs, found = find_inputs(args.history, settings), [discover_drafts(args.drafts, settings)] if args.drafts else []
+    with job(args, settings, workload_of(inputs, *found), (name, "rejected")) as run:
+        drafts = read_drafts(run.spark, found[0], settings, run.scratch) if found else None
         history = run.read(inputs)
-        suggestions = api.suggest(model, drafts, history, top=args.top)
-        run.staging.facts |= {"mention_method": model.method, "top": args.top}
-        run.write_table("suggestions", suggestions, drafts.audit.kept * min(args.top, 1_000), order=("post_id", "rank"))
-        rejected = history.rejected.unionByName(rejected_rows(drafts.records))
-        run.write_rejected(rejected, history.audit.rejected + drafts.audit.rejected.total())
+        lists = make(model, drafts, history, top=args.top, at_least=args.at_least)
+        run.staging.facts |= {f"{task.removesuffix('s')}_method": predictor.name, "top": args.top}
+        run.write_table(name, lists, lists.count(), order=("post_id", "rank"))
+        rejected, count = history.rejected, history.audit.rejected
+        if drafts:
+            rejected, count = rejected.unionByName(rejected_rows(drafts.records)), count + drafts.audit.rejected.total()
+        run.write_rejected(rejected, count)

@@ -1,0 +1,204 @@
+"""Earlier questions, who answered them, and how much each has in common with a new one."""
+
+from functools import cached_property
+
+import numpy as np
+
+from commintent_spark.drafts.answers import ANSWER_DAYS
+from commintent_spark.drafts.events import SECONDS_PER_DAY
+from commintent_spark.drafts.features import Features
+from commintent_spark.drafts.ledgers.questions import LEADING_WORDS
+from commintent_spark.drafts.ledgers.traces import FIRST
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask
+from commintent_spark.kernels.compiled import compiled
+
+KINDS: dict[str, tuple[float, tuple[float, ...]]] = {
+    "any": (1e-9, (0.5, 3, 14, 60, 365)),
+    "here": (0.3, (3, 14, 60, 365)),
+    "like1": (1e-1, (365,)),
+    "like2": (1e-2, (14, 60)),
+    "like3": (1e-3, (60, 365)),
+    "like5": (1e-4, (60, 365)),
+    "like_here": (1e-2, (60,)),
+    "authors": (0.3, (3, 60, 365)),
+    "joined": (0.3, (0.5, 14, 365)),
+    "hour": (0.3, (14, 60)),
+    "newcomers": (0.3, (60,)),
+}
+"""Ways to weigh the earlier questions, as in ``_likenesses``: the weight of a prior, and half-lives in days."""
+_COLUMNS = {each: place for place, each in enumerate((kind, days) for kind, (_, own) in KINDS.items() for days in own)}
+_PRIORS = np.array([KINDS[kind][0] for kind, _ in _COLUMNS])
+_OF_ANY = np.array([_COLUMNS["any", days] for _, days in _COLUMNS])
+_LEADING_WEIGHT = 2.5
+# Added to a question's length, so that one of a word or two is not like everything that has them.
+_EXTRA_WORDS = 10
+# Smaller weights would be subnormal floats, which are slow.
+_MOST_HALF_LIVES = 40
+
+
+class Precedents:
+    """Of one draft. Get it with :meth:`of`."""
+
+    def __init__(self, features: Features) -> None:
+        self._history, self._draft, self._people = features.history, features.draft, len(features.people)
+        self.questions = features.history.questions.rows
+        self.ages = ((features.now - self.questions["seconds"]) / SECONDS_PER_DAY).astype(np.float32)
+        self.is_here = self.questions["group"] == features.draft.group
+        self.is_authors = self.questions["person"] == features.draft.author
+
+    @classmethod
+    def of(cls, features: Features) -> "Precedents":
+        if "precedents" not in features.memo:
+            features.memo["precedents"] = cls(features)
+        return features.memo["precedents"]
+
+    @cached_property
+    def answers(self) -> Arrays:
+        """The ``question``, ``person`` and ``seconds`` of each, in the order of the questions."""
+        threads = self._history.threads
+        entries = threads.index.entries_of(threads.owners_of(self.questions["thread"]))
+        asked = self.questions["person"], self.questions["seconds"]
+        found = _answers(*entries, threads.columns["posted"], *asked, ANSWER_DAYS * SECONDS_PER_DAY)
+        return dict(zip(("question", "person", "seconds"), found, strict=True))
+
+    @cached_property
+    def similarity(self) -> tuple[Floats, Ints]:
+        """Of each question to the draft: about the cosine of their tf-idf vectors, and how many words they share."""
+        words = self._draft.words
+        question, word, is_leading = _shared_words(self.questions["words"], self.questions["size"], words)
+        count = len(self.ages)
+        # In units of a typical word's, which stands in for the rarity of the question's other words.
+        rarity = np.log((count + 1) / (np.bincount(word, minlength=len(words)) + 1)) / (0.6 * np.log(count + 2))
+        own = rarity * np.where(np.arange(len(words)) < LEADING_WORDS, _LEADING_WEIGHT, 1)
+        products = np.bincount(question, (own * rarity)[word] * np.where(is_leading, _LEADING_WEIGHT, 1), count)
+        sizes = self.questions["size"]
+        lengths = sizes + np.minimum(sizes, LEADING_WORDS) * (_LEADING_WEIGHT**2 - 1) + _EXTRA_WORDS
+        cosines = products / np.sqrt(lengths * (np.sum(own**2) + 1e-9))
+        return cosines.astype(np.float32), np.bincount(question, minlength=count)
+
+    def answered(self, people: Ints) -> "Sums":
+        slots, sums = self._answered
+        return Sums(sums[slots[people]], self._totals)
+
+    def asked(self, people: Ints) -> "Sums":
+        slots, sums = _sums(self._weights, np.arange(len(self.ages)), self.questions["person"], self._people)
+        return Sums(sums[slots[people]], self._totals)
+
+    @cached_property
+    def answerers(self) -> Ints:
+        return np.flatnonzero(self._answered[0])
+
+    @cached_property
+    def with_an_answer(self) -> "Sums":
+        """As if one person had answered every question that anyone did."""
+        questions = np.flatnonzero(np.bincount(self.answers["question"]))
+        return Sums(_sums(self._weights, questions, np.zeros_like(questions), 1)[1][-1:], self._totals)
+
+    @cached_property
+    def _answered(self) -> tuple[Ints, Floats]:
+        return _sums(self._weights, self.answers["question"], self.answers["person"], self._people)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return self._weights.sum(axis=1)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """A row for each of ``_COLUMNS``, and a column for each question."""
+        likenesses, weights = self._likenesses(), np.empty((len(_COLUMNS), len(self.ages)), np.float32)
+        for (kind, days), row in _COLUMNS.items():
+            if kind == "any":
+                np.exp(np.minimum(self.ages / days, _MOST_HALF_LIVES) * np.float32(-np.log(2)), out=weights[row])
+            else:
+                np.multiply(likenesses[kind], weights[_OF_ANY[row]], out=weights[row])
+        return weights
+
+    def _likenesses(self) -> Arrays:
+        like, answers = self.similarity[0], self.answers
+        squared = like * like
+        is_joined = np.zeros(len(like), bool)
+        is_joined[answers["question"][answers["person"] == self._draft.author]] = True
+        first_seen = self._history.people["sent"][:, FIRST]
+        week = 7 * SECONDS_PER_DAY
+        is_new = self._draft.micros / 1e6 - first_seen[self._draft.author] < week
+        return {
+            "here": self.is_here,
+            "like1": like,
+            "like2": squared,
+            "like3": squared * like,
+            "like5": squared * squared * like,
+            "like_here": squared * self.is_here,
+            "authors": self.is_authors,
+            "joined": is_joined | self.is_authors,
+            "hour": np.exp(3 * np.cos(np.float32(2 * np.pi) * self.ages) - 3),
+            "newcomers": (self.questions["seconds"] - first_seen[self.questions["person"]] < week) == is_new,
+        }
+
+
+class Sums:
+    """For some people, the weight of the questions that each answered, or asked, by each of ``KINDS``."""
+
+    def __init__(self, sums: Floats, totals: Floats) -> None:
+        self._sums, self._totals = sums, totals
+
+    def count(self, kind: str, days: float) -> Floats:
+        return self._sums[:, _COLUMNS[kind, days]]
+
+    def total(self, kind: str, days: float) -> float:
+        """The weight of all the questions."""
+        return self._totals[_COLUMNS[kind, days]]
+
+    def share(self, kind: str, days: float) -> Floats:
+        """Where there are few such questions, it tends to their share of all."""
+        return self._shares[:, _COLUMNS[kind, days]]
+
+    @cached_property
+    def _shares(self) -> Floats:
+        overall = self._sums[:, _OF_ANY] / (self._totals + _PRIORS)[_OF_ANY]
+        return (self._sums + _PRIORS * overall) / (self._totals + _PRIORS)
+
+
+@compiled
+def _answers(
+    questions: Ints, people: Ints, rows: Ints, posted: Floats, askers: Ints, asked: Floats, window: int
+) -> tuple[Ints, Ints, Floats]:
+    """Those entries of the threads' ledger that are answers. It overwrites ``questions`` and ``people``."""
+    seconds, found = np.empty(len(rows)), 0
+    for entry in range(len(rows)):
+        question, person, first = questions[entry], people[entry], posted[rows[entry], FIRST]
+        if person != askers[question] and first - asked[question] <= window:
+            questions[found], people[found], seconds[found] = question, person, first
+            found += 1
+    return questions[:found], people[:found], seconds[:found]
+
+
+@compiled
+def _shared_words(words: Ints, sizes: Ints, wanted: Ints) -> tuple[Ints, Ints, Mask]:
+    """For each use of a wanted word: the question, the word's place in ``wanted``, and whether it leads there."""
+    places = np.full(np.iinfo(words.dtype).max + 1, -1, np.int8)
+    for place in range(len(wanted)):
+        places[wanted[place]] = place
+    room, found = sizes.sum(), 0
+    questions, which, is_leading = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.bool_)
+    for question in range(len(words)):
+        for column in range(sizes[question]):
+            place = places[words[question, column]]
+            if place >= 0:
+                questions[found], which[found], is_leading[found] = question, place, column < LEADING_WORDS
+                found += 1
+    return questions[:found], which[:found], is_leading[:found]
+
+
+@compiled
+def _sums(weights: Floats, questions: Ints, people: Ints, size: int) -> tuple[Ints, Floats]:
+    """Each person's row, and in it the sum of their questions' weights. Everyone else shares row 0, of zeros."""
+    slots, used = np.zeros(size, np.int32), 1
+    for person in people:
+        if not slots[person]:
+            slots[person], used = used, used + 1
+    sums = np.zeros((used, len(weights)), np.float32)
+    for entry in range(len(people)):
+        own, question = sums[slots[people[entry]]], questions[entry]
+        for column in range(len(weights)):
+            own[column] += weights[column, question]
+    return slots, sums

@@ -1,0 +1,20 @@
+"""The learned ranker for answers."""
+
+from dataclasses import dataclass
+
+from commintent_spark.drafts.answers.shortlist import AnswerShortlist
+from commintent_spark.drafts.answers.signals import SIGNALS
+from commintent_spark.drafts.ranker import Ranker
+from commintent_spark.learning.fitting import ModelSpec
+
+
+@dataclass(frozen=True)
+class AnswerRanker(Ranker):
+    shortlist, signals, backups = AnswerShortlist, SIGNALS, ("here", "answers", "writes")
+    # Only one that heeds what the question says.
+    rules = {"subject.blend": SIGNALS.rules["subject.blend"]}  # noqa: RUF012
+
+    @staticmethod
+    def specs(lists: int, seed: int) -> list[ModelSpec]:
+        """On earlier windows, trees took several times as long as a network, and did no better beside it."""
+        return [ModelSpec(None, seed)]
