@@ -24,7 +24,7 @@ def test_what_has_no_time_changes_neither_ranker(spark, tmp_path):
     assert_df_equality(ci.recommend(told), ci.recommend(plain), ignore_row_order=True)
     first, second = ci.train(plain), ci.train(told)
     assert first.notes["used"] == "learned"
-    assert first.model.method == second.model.method
+    assert first.model.predictors == second.model.predictors
     draft = {"author": "user3", "text": "pump", "created_at": "2025-01-01"}
     assert first.suggest(draft) == second.suggest(draft)
 

@@ -14,8 +14,6 @@ import commintent_spark as ci
 from commintent_spark import Suggester, UserError
 from commintent_spark.drafts.events import Event
 from commintent_spark.drafts.lists import eligible
-from commintent_spark.drafts.mentions.shortlist import Shortlist
-from commintent_spark.drafts.mentions.signals import features_of
 from commintent_spark.drafts.model import Memory
 from commintent_spark.text.markup import composed
 

@@ -66,7 +66,7 @@ def test_features_equal_the_plain_equations(spark, tmp_path, with_follows, direc
     found = actual.set_index(["post_id", "candidate"]).sort_index()
     assert (expected > 0).any().all()
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_names=False, atol=1e-6)
-    svm, scored = model.model.method, actual[~actual.score.between(-1e-6, 0)]
+    svm, scored = model.model.predictors["mentions"].method, actual[~actual.score.between(-1e-6, 0)]
     margins = np.log1p(scored[list(svm.weights)]) @ pd.Series(svm.weights) + svm.intercept
     assert list(scored.score) == pytest.approx(list(margins))
 

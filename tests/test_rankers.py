@@ -124,4 +124,7 @@ def test_the_mention_ranker_learns_which_signal_suits_which_draft(help_desk):
     assert first("thanks")[0] == "u29"
     assert "posted here 1 minute ago" in first("thanks")[1]
     assert first("hello Lima")[0] == "u1"
-    assert set(map(signal_of, help_desk.model.method.features)) == mention_signals.SIGNALS.labels.keys()
+    assert (
+        set(map(signal_of, help_desk.model.predictors["mentions"].method.features))
+        == mention_signals.SIGNALS.labels.keys()
+    )

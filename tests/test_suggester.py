@@ -14,8 +14,8 @@ import commintent_spark as ci
 from commintent_spark import Suggester, UserError
 from commintent_spark.drafts import recent_posts
 from commintent_spark.drafts.mentions import METHODS
-from commintent_spark.drafts.training import TRAINERS
-from commintent_spark.learning.registry import class_named
+from commintent_spark.drafts.predictor import TASKS
+from commintent_spark.drafts.training import LEARNERS
 
 POSTS, INTERACTIONS = community()
 CUT = POSTS[500]["created_at"]
@@ -38,7 +38,7 @@ def archive(tmp_path_factory):
 def folders(spark, archive, tmp_path_factory):
     """A saved model for each method that learns."""
     data, folder = ci.read(spark, archive, settings={"input.until": CUT}), tmp_path_factory.mktemp("models")
-    for name in TRAINERS:
+    for name in LEARNERS:
         ci.train(data, name).save(folder / name)
     return folder
 
@@ -49,11 +49,11 @@ def model(folders):
 
 
 def using(name, folders):
-    if name in TRAINERS:
+    if name in LEARNERS:
         return Suggester.load(folders / name)
     base = Suggester.load(folders / "svm")
-    method = class_named(name, METHODS, "commintent_spark.drafts.mentions")()
-    return Suggester(replace(base.model, method_name=name, method=method), base.memory)
+    predictor = replace(base.model.predictors["mentions"], name=name, method=TASKS["mentions"].method(name)())
+    return Suggester(replace(base.model, predictors={"mentions": predictor}), base.memory)
 
 
 def people_in(suggestions):
@@ -64,7 +64,7 @@ def stored(folder):
     return b"".join(contents_of(folder).values()).lower()
 
 
-@pytest.mark.parametrize("name", [*TRAINERS, "last-speaker"])
+@pytest.mark.parametrize("name", [*LEARNERS, "last-speaker"])
 def test_observing_a_community_gives_the_batch_lists(spark, archive, folders, tmp_path, name):
     live, lists = using(name, folders), []
     for number, row in enumerate(LATER):
@@ -280,7 +280,7 @@ def test_threads_lose_nothing(folders):
 
 
 def test_a_model_holds_no_pickle_and_no_post_text(folders):
-    for name in TRAINERS:
+    for name in LEARNERS:
         with np.load(folders / name / "model.npz", allow_pickle=False) as arrays:
             assert not any(arrays[name].dtype.hasobject for name in arrays)
         everything = stored(folders / name)

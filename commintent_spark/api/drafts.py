@@ -11,10 +11,8 @@ from commintent_spark.drafts.answers import ASKED_FOR_EACH
 from commintent_spark.drafts.answers.unanswered import route_unanswered
 from commintent_spark.drafts.batch import Batch
 from commintent_spark.drafts.mentions import DEFAULT_METHOD
-from commintent_spark.drafts.model_file import load
 from commintent_spark.drafts.predictor import ANSWERS, MENTIONS
 from commintent_spark.drafts.suggester import Suggester
-from commintent_spark.engine.storage import Location
 from commintent_spark.errors import check_top
 from commintent_spark.settings.overrides import SettingsLike
 
@@ -87,7 +85,8 @@ def _lists(
     call: str,
 ) -> DataFrame:
     check_top(top)
-    trained, memory = (model.model, model.memory) if isinstance(model, Suggester) else load(Location.of(model))
+    loaded = model if isinstance(model, Suggester) else Suggester.load(model)
+    trained, memory = loaded.model, loaded.memory
     predictor = trained.predictor(task, at_least)
     dataset, chosen = dataset_and_settings(history, settings, call)
     with dataset.scratch.temporary() as scratch:

@@ -9,7 +9,8 @@ from zlib import crc32
 import numpy as np
 
 from commintent_spark.drafts.constants import Constants
-from commintent_spark.drafts.events import NONE, Event, Events, Ragged
+from commintent_spark.drafts.events import NONE, Digest, Event, Events, Ragged
+from commintent_spark.drafts.ledgers.questions import LEADING_WORDS
 from commintent_spark.drafts.people import People
 from commintent_spark.kernels.arrays import Floats, Ints
 from commintent_spark.text import markup
@@ -64,23 +65,30 @@ class Encoder:
         """Their authors must be known. Anyone else who is not is left out."""
         numbers = self._people.numbers
         ties = [[(numbers[person], kind) for person, kind in event.ties() if person in numbers] for event in events]
-        texts, terms = self.words(events) if self._reads_text else ([""] * len(events), [[] for _ in events])
-        mixes = self._topics.mixes(texts, terms)
+        digests = self._digests(events)
         return Events(
             micros=np.array([event.micros for event in events], np.int64),
-            keys=np.array([event.key for event in events], np.int64),
+            keys=np.array([digest.key for digest in digests], np.int64),
             lots=np.array(list(map(_lot, events)), np.int64),
             authors=np.array([numbers[event.author] for event in events], np.int64),
             is_post=np.array([event.dst is None for event in events], bool),
-            asks=np.array(list(map(_asks, events)), bool),
+            asks=np.array([digest.asks for digest in digests], bool),
             groups=np.array(list(map(_group, events)), np.int64),
             threads=np.array(list(map(_thread, events)), np.int64),
-            # The added first column wins only where there is no topic, and then gives NONE.
-            topics=np.column_stack([np.zeros(len(events)), mixes]).argmax(axis=1) - 1,
+            topics=np.array([digest.topic for digest in digests], np.int64),
             weights=np.array([1 if event.weight is None else event.weight for event in events], float),
             targets=Ragged.of([[person for person, _ in own] for own in ties]),
             kinds=Ragged.of([[kind for _, kind in own] for own in ties]),
-            words=Ragged.of(list(map(self._hashed, terms))),
+            words=Ragged.of([digest.words for digest in digests]),
+        )
+
+    def without_text(self, event: Event) -> Event:
+        """The same to a history, if it has its ``place``. Its words' hashes are sorted, to lose their order."""
+        [digest] = self._digests([event])
+        words = [*sorted(digest.words[:LEADING_WORDS]), *sorted(digest.words[LEADING_WORDS:])]
+        post_id, digest = event.post_id and str(digest.key), digest._replace(words=words)
+        return event._replace(
+            post_id=post_id, text=None, hashtags=None, thread_id=None, reply_to_post=None, digest=digest
         )
 
     def drafts(self, drafts: Sequence[Event]) -> list[Draft]:
@@ -114,6 +122,15 @@ class Encoder:
             bool(set(named) - set(authors)),
             np.array(self._hashed(_wording(text)), np.int64),
         )
+
+    def _digests(self, events: Sequence[Event]) -> list[Digest]:
+        texts, terms = self.words(events) if self._reads_text else ([""] * len(events), [[] for _ in events])
+        # The added first column wins only where there is no topic, and then gives NONE.
+        topics = np.column_stack([np.zeros(len(events)), self._topics.mixes(texts, terms)]).argmax(axis=1) - 1
+        return [
+            event.digest or Digest(event.key, _asks(event), topic, self._hashed(own))
+            for event, topic, own in zip(events, topics.tolist(), terms, strict=True)
+        ]
 
     def _hinted(self, terms: list[str]) -> list[list[int]]:
         people = self._people

@@ -22,6 +22,15 @@ TIE_KINDS = (*KINDS, "follow")
 REPLY, MENTION, FOLLOW = (TIE_KINDS.index(kind) for kind in ("reply", "mention", "follow"))
 
 
+class Digest(NamedTuple):
+    """All that a history takes from a post's id and text."""
+
+    key: int
+    asks: bool
+    topic: int
+    words: Sequence[int]
+
+
 class Event(NamedTuple):
     """A post, a draft, or an interaction or follow if it has a ``dst``."""
 
@@ -42,11 +51,13 @@ class Event(NamedTuple):
     reply_to_post: str | None = None
     place: tuple[int, int] | None = None
     """The keys of its group and thread, where they are not simply those of ``group`` and ``thread_id``."""
+    digest: Digest | None = None
+    """In place of its text and ids, where those are not to be kept."""
 
     @property
     def key(self) -> int:
         """It orders the events of one instant."""
-        return key_of(self.post_id or repr(self._replace(place=None)))
+        return self.digest.key if self.digest else key_of(self.post_id or repr(self._replace(place=None)))
 
     def ties(self) -> list[tuple[str, int]]:
         """Each other person whom it concerns, with the place in ``TIE_KINDS`` of how."""

@@ -5,6 +5,7 @@ import numpy as np
 from commintent_spark.data.schema import CONTACT_KINDS, KINDS
 from commintent_spark.drafts.constants import Constants, in_seconds
 from commintent_spark.drafts.events import FOLLOW, MENTION, MICROS_PER_SECOND, NONE, UNDATED, Events
+from commintent_spark.drafts.ledgers.answers import AnswerCache, Answers
 from commintent_spark.drafts.ledgers.growing_graph import GrowingGraph
 from commintent_spark.drafts.ledgers.questions import Questions
 from commintent_spark.drafts.ledgers.row_index import ABSENT
@@ -42,7 +43,7 @@ class History:
         self.writers, self.addressees = (WordUsers(*sizes, in_seconds(constants.word_half_life_days)) for _ in range(2))
         """Who writes each word, and who is addressed with it."""
         self.questions = Questions(constants.questions_kept, constants.words_of_a_post, constants.word_hashes)
-        self._with_questions = with_questions
+        self._with_questions, self._answers = with_questions, AnswerCache()
         self._with_words, self._threads_kept, self._events = with_words, constants.threads_kept, 0
 
     def extend(self, events: Events) -> None:
@@ -51,6 +52,7 @@ class History:
         while len(events) >= (room := self._threads_kept - self._events % self._threads_kept):
             self._add(events.part(0, room))
             self.threads = self.threads.with_latest(self._threads_kept, self.threads.columns["posted"][:, LAST])
+            self._answers.clear()
             events = events.part(room, len(events))
         if len(events):
             self._add(events)
@@ -63,6 +65,7 @@ class History:
             for person in set(people) if self._with_words else ():
                 table.remove(person, seconds)
         self.questions.remove(post.threads[0], author, seconds)
+        self._answers.note_change(seconds)
         ended = targets[self.pairs.columns["addressed"][self.pairs.index.find(author, targets), COUNT] <= 0]
         if len(ended):
             self.contacts.remove(author, ended)
@@ -99,6 +102,10 @@ class History:
             part.restore(tables[name])
         return self
 
+    def answers(self) -> Answers:
+        """To the rows of ``questions``."""
+        return self._answers.read(self.questions, self.threads, self.latest / MICROS_PER_SECOND)
+
     def has_thread(self, key: int) -> bool:
         return self.threads.owner_of(key) != ABSENT
 
@@ -110,6 +117,7 @@ class History:
 
     def _note_questions(self, events: Events) -> None:
         """Before their threads are counted. A post that comes late may take the place of a thread's first."""
+        self._answers.note_change(events.micros[events.is_post].min(initial=-UNDATED) / MICROS_PER_SECOND)
         opens = self.threads.owners_of(events.threads) == ABSENT
         if events.micros.min() < self.latest:
             opens |= np.isin(events.threads, self.questions.rows["thread"])

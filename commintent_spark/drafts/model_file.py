@@ -10,6 +10,7 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+from pydantic import ValidationError
 
 from commintent_spark import __version__
 from commintent_spark.data.rules.suppression import Suppression
@@ -31,6 +32,8 @@ from commintent_spark.text.categories import Categories
 from commintent_spark.text.topics import LearnedTopics
 
 MODEL_FILE = "model.npz"
+SERVICE_FOLDER = ".serve"
+SERVED_OPT_OUTS = f"{SERVICE_FOLDER}/opt-outs.json"
 _HEADER = "model.json.npy"
 _KEPT_SETTINGS: dict[str, Any] = {
     "input": {"columns", "ignore_columns", "timezone", "date_order"},
@@ -112,6 +115,21 @@ def load(folder: Location) -> tuple[Model, Memory]:
 
 def suppression_in(folder: Location) -> Suppression:
     """That of the model which is about to be replaced, if there is one."""
+    return saved_suppression(folder).joined(served_opt_outs(folder))
+
+
+def served_opt_outs(model: Location) -> Suppression:
+    """Those that ``serve`` has been given for a model's folder or file, which ``model.npz`` may yet lack."""
+    file = (model.parent if model.is_file() else model) / SERVED_OPT_OUTS
+    try:
+        return Suppression.model_validate_json(file.read_text()) if file.is_file() else Suppression()
+    except ValidationError:
+        raise UserError(
+            f"{file} is damaged, so it is not known who opted out. Restore it, or delete it and give them again."
+        ) from None
+
+
+def saved_suppression(folder: Location) -> Suppression:
     if not (file := folder / MODEL_FILE).is_file():
         return Suppression()
     try:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from commintent_spark.data.exports import slack_events
 from commintent_spark.data.rules.marks import read_marks
 from commintent_spark.data.rules.row import Row, RowReader
 from commintent_spark.data.schema import DRAFTS, INTERACTIONS, POSTS, USERS, Dropped, Table
 from commintent_spark.drafts.events import NONE, UNDATED, Event
 from commintent_spark.drafts.model import Memory, Model
 from commintent_spark.drafts.recent_posts import UNKNOWN, Post
+from commintent_spark.settings import InputSettings
 from commintent_spark.text.keys import key_of
 
 _DRAFT = Table(DRAFTS.name, ("author",), tuple(name for name in DRAFTS.columns if name != "author"))
@@ -18,7 +20,7 @@ class Withdrawal(NamedTuple):
     """A post that has become private or been deleted."""
 
     key: int
-    post: Post
+    is_deleted: bool
 
 
 class Leaver(NamedTuple):
@@ -38,6 +40,20 @@ class Observations:
         self._drafts = RowReader((_DRAFT,), model.settings.input, "The draft")
         self._events = RowReader((POSTS, INTERACTIONS), model.settings.input, "The post")
         self._users = RowReader((USERS,), model.settings.input, "The user")
+        # The archive's column names and time zone say nothing of these.
+        self._slack_posts = RowReader((POSTS,), InputSettings(), "The event")
+        self._slack_users = RowReader((USERS,), InputSettings(), "The event")
+
+    def rows(self, given: Mapping[str, Any]) -> tuple[Row | None, Row | None]:
+        """A post or interaction, and a user. Only an event from Slack may hold both, or neither."""
+        if not slack_events.is_an_event(given, is_mapped=bool(self._model.settings.input.columns.posts)):
+            return self._events.read(given), None
+        post, user = slack_events.rows_of(given, self._people.numbers.__contains__)
+        return self._slack_posts.read(post) if post else None, self._slack_users.read(user) if user else None
+
+    def user(self, given: Mapping[str, Any], is_ours: bool = False) -> Row:
+        """``is_ours``: it has our column names, whatever the archive's are."""
+        return (self._slack_users if is_ours else self._users).read(given)
 
     def draft(self, given: Mapping[str, Any], now: int) -> Event:
         row = self._drafts.read(given)
@@ -47,42 +63,38 @@ class Observations:
             draft = draft._replace(thread_id=draft.thread_id or draft.reply_to_post)
         return draft._replace(place=self._places.of(draft, parent))
 
-    def event(self, given: Mapping[str, Any], now: int, newest: int) -> Event | Withdrawal | None:
+    def event(self, row: Row, now: int, newest: int) -> Event | Withdrawal | None:
         """A post or interaction, or None if a rule leaves it out.
 
         Args:
             newest: The time of the latest event so far.
         """
-        row = self._events.read(given)
         said, is_post = read_marks(row, row.layout.marks, self._privacy), row.layout.table == POSTS
         if said[Dropped.DELETED] or (said[Dropped.PRIVATE] and not self._privacy.include_private):
             return self._withdrawal(row, said[Dropped.DELETED]) if is_post else None
         found = self._whole_post(row) if is_post else _interaction(row)
-        if said[Dropped.EVENT] or self._model.suppression.has_group(found.group, found.group_id):
-            return None
-        event = self._with_ids(found)
-        if event is None or event.dst == event.author or self._is_counted(event):
-            return None
-        if event.micros > max(now, newest):
-            # It cannot have been written after it arrived. A retry must still be known as one.
-            event = event._replace(
-                micros=max(now, newest), post_id=event.post_id or (str(event.key) if is_post else None)
-            )
-        elif event.micros == UNDATED and not self._model.uses_undated:
-            event = event._replace(micros=newest)
-        author = self._people.add(event.author)
-        for person, _ in event.ties():
-            self._people.add(person)
-        if not is_post:
-            return event
-        self._places.learn(event)
-        place = self._place_of(event, row)
-        self._recent.put(event.key, Post(author, event.micros, *place))
-        return event._replace(place=place)
+        event = None if said[Dropped.EVENT] else self._admitted(found, now, newest)
+        return self._placed(event, self._place_of(event, row)) if event and is_post else event
 
-    def update_user(self, given: Mapping[str, Any]) -> Leaver | None:
+    def again(self, noted: Event, now: int, newest: int) -> Event | None:
+        """An event that this or an earlier model gave, unless a rule now leaves it out."""
+        event = self._admitted(noted, now, newest)
+        if not (event and event.place):
+            return event
+        group = self._places.group_of(event) if event.group or event.group_id else event.place[0]
+        return self._placed(event, (group, event.place[1]))
+
+    def withdraw(self, withdrawal: Withdrawal) -> Post | None:
+        """The post, if it was counted."""
+        post = self._recent.get(withdrawal.key)
+        # The key stays, so that the post counts for nothing if it comes again, or has yet to come.
+        if post or withdrawal.is_deleted:
+            self._recent.put(withdrawal.key, Post(NONE, post.micros if post else UNDATED))
+        return post if post and post.group != UNKNOWN else None
+
+    def update_user(self, row: Row) -> Leaver | None:
         """Record a row of ``users``, unless it is of someone who is to be left out."""
-        row, suppression = self._users.read(given), self._model.suppression
+        suppression = self._model.suppression
         user, name, other_names = row["user"], row["name"], row.other_names()
         flags = {column: row[column] for column in ("is_bot", "is_guest", "active")}
         followers, said = row["followers"], read_marks(row, row.layout.marks, self._privacy)
@@ -103,6 +115,26 @@ class Observations:
             # A row that says nothing of one mark cannot lift any.
             facts[fact][number] = is_marked or (facts[fact][number] and None in flags.values())
         return None
+
+    def _admitted(self, found: Event, now: int, newest: int) -> Event | None:
+        event = None if self._model.suppression.has_group(found.group, found.group_id) else self._with_ids(found)
+        if event is None or event.dst == event.author or self._is_counted(event):
+            return None
+        if event.micros > max(now, newest):
+            # It cannot have been written after it arrived. A retry must still be known as one.
+            post_id = event.post_id or (None if event.dst else str(event.key))
+            event = event._replace(micros=max(now, newest), post_id=post_id)
+        elif event.micros == UNDATED and not self._model.uses_undated:
+            event = event._replace(micros=newest)
+        for person in (event.author, *(person for person, _ in event.ties())):
+            self._people.add(person)
+        if event.dst is None:
+            self._places.learn(event)
+        return event
+
+    def _placed(self, post: Event, place: tuple[int, int]) -> Event:
+        self._recent.put(post.key, Post(self._people.numbers[post.author], post.micros, *place))
+        return post._replace(place=place)
 
     def _with_ids(self, event: Event) -> Event | None:
         """With each person by their id, and without those who opted out. None if it is theirs."""
@@ -142,12 +174,7 @@ class Observations:
         if not (post_id := row["post_id"]):
             return None
         named = Event(0, "", post_id, group=row["group"], group_id=row["group_id"])
-        key = self._places.with_full_ids(named, self._is_a_thread).key
-        post = self._recent.get(key)
-        # The key stays, so that the post counts for nothing if it comes again, or has yet to come.
-        if post or is_deleted:
-            self._recent.put(key, Post(NONE, post.micros if post else UNDATED))
-        return Withdrawal(key, post) if post and post.group != UNKNOWN else None
+        return Withdrawal(self._places.with_full_ids(named, self._is_a_thread).key, is_deleted)
 
     def _whole_post(self, row: Row) -> Event:
         post = _post(row, row["created_at"])

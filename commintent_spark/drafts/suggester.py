@@ -12,12 +12,13 @@ import numpy as np
 
 from commintent_spark.data.rules.leavers import Leavers, find_leavers
 from commintent_spark.data.rules.opt_out_lists import ADDRESS, OptOut, listed_opt_outs, opt_outs_of
+from commintent_spark.data.rules.row import Row
 from commintent_spark.data.rules.suppression import Suppression
 from commintent_spark.data.times import time_of
 from commintent_spark.drafts import lists
 from commintent_spark.drafts.events import UNDATED, Event
 from commintent_spark.drafts.model import Memory, Model
-from commintent_spark.drafts.model_file import MODEL_FILE, load, suppression_in, write
+from commintent_spark.drafts.model_file import MODEL_FILE, load, served_opt_outs, suppression_in, write
 from commintent_spark.drafts.observations import Observations, Withdrawal
 from commintent_spark.drafts.predictor import ANSWERS, MENTIONS
 from commintent_spark.engine.progress import log
@@ -35,6 +36,10 @@ _EVENTS_AT_ONCE = 64
 # A draft stamped this near to the clock is being written now, even if another thread's post has overtaken it.
 _LIVE_MICROS = 60_000_000
 _SECONDS_THAT_A_SAVE_WAITS = 60
+_NOTED_OF_A_USER = ("user", "name", "real_name", "is_bot", "is_guest", "active")
+
+Note = Event | Withdrawal | dict[str, Any]
+"""Something that was observed. A dict is a row of ``users``."""
 
 
 class Suggester:
@@ -66,6 +71,7 @@ class Suggester:
             raise UserError("privacy.exclude_groups: the model has already learned from those groups. Train it again.")
         suggester = cls(model.adjusted(asked), memory)
         suggester._is_newly_trained = False
+        suggester.honour(served_opt_outs(Location.of(folder)))
         if opt_outs := listed_opt_outs(asked.privacy):
             suggester._opt_out(opt_outs)
         lists.check_allow_list(suggester._memory.people, asked.suggest.allow)
@@ -150,46 +156,53 @@ class Suggester:
             return [name for name, given, key in places if given and not getattr(history, f"{name}s").owner_of(key)]
 
     def observe(self, post: Mapping[str, Any]) -> bool:
-        """Take in a row of ``posts``, or one of ``interactions``.
+        """Take in a row of ``posts`` or ``interactions``, or what Slack's Events API sends.
 
         Returns:
             False if it was left out: private, deleted, opted out, in an excluded group, or already counted.
             A post that was counted, and comes again as private or deleted, is taken back.
         """
-        with self._lock:
-            now = _now()
-            event = self._observations.event(post, now, self._newest)
-            if isinstance(event, Withdrawal):
-                self._withdraw(event)
-            if not isinstance(event, Event):
-                return False
-            self._arrivals += 1
-            self._newest = max(self._newest, event.micros)
-            heapq.heappush(self._waiting, (event.micros, event.key, self._arrivals, event))
-            if len(self._waiting) >= _EVENTS_AT_ONCE:
-                # The latest instant waits, since a draft of that instant must not see it.
-                self._take_in(before=min(self._newest, now))
-            return True
+        return is_taken(self._observe(post, for_keeping=False))
 
     def update_user(self, user: Mapping[str, Any]) -> None:
         """Take in a row of ``users``: a new member or name, a bot, someone who has left or opted out."""
         with self._lock:
-            if leaver := self._observations.update_user(user):
-                # Under an id that is not known, their address may tell who they are.
-                is_new = leaver.user not in self._memory.people.numbers
-                spellings = (leaver.user, *filter(ADDRESS.fullmatch, leaver.names if is_new else ()))
-                is_repeat = is_new and self._model.suppression.has_person(leaver.user)
-                leavers = self._leavers([] if is_repeat else [OptOut(spellings)])
-                # It is an id, and so says nothing of those who have it as a name.
-                leavers.ids.add(leaver.user)
-                leavers.asked_names.discard(leaver.user)
-                leavers.names.update(leaver.names)
-                leavers.name_keys.update(map(name_key, leaver.names))
-                self._forget(leavers, self._model.suppression)
+            self._update_user(self._observations.user(user))
 
-    def opt_out(self, *names: str) -> None:
-        """Erase these people, and leave them out from now on. An id means one person, and a name all who have it."""
-        self._opt_out(opt_outs_of(map(str, names)))
+    def observe_and_note(self, post: Mapping[str, Any]) -> list[Note]:
+        """As :meth:`observe`. Gives what :meth:`replay` needs to do the same again, which holds no text."""
+        return self._observe(post, for_keeping=True)
+
+    def replay(self, note: Note) -> Note | None:
+        """Gives the note as this model would have made it. None if it has that event already, or leaves it out."""
+        with self._lock:
+            if isinstance(note, Withdrawal):
+                self._withdraw(note)
+                return note
+            if isinstance(note, dict):
+                return note if self._update_user(self._observations.user(note, is_ours=True)) else None
+            if event := self._observations.again(note, _now(), self._newest):
+                self._queue(event)
+            return event
+
+    def opt_out(self, *names: str) -> list[str]:
+        """Erase these people, and leave them out from now on. An id means one person, and a name all who have it.
+
+        Returns:
+            The names that matched nobody. Whoever comes later with one is left out too.
+        """
+        return self._opt_out(opt_outs_of(map(str, names)))
+
+    def honour(self, other: Suppression) -> None:
+        """Take over the opt-outs that another copy of the model was given."""
+        with self._lock:
+            own, people = self._model.suppression, self._memory.people
+            if new := other.people - own.people:
+                theirs = other.model_copy(update={"people": new, "names": other.names & new})
+                ids = (
+                    user for user, name in zip(people.ids, people.names, strict=True) if theirs.has_person(user, name)
+                )
+                self._forget(self._leavers(OptOut((user,)) for user in ids), own.joined(other), on_request=False)
 
     def restrict(self, *, allow: Iterable[str] | None = None, inactive_days: float | None = None) -> None:
         """Set the allow-list and the inactivity limit. One that is left out is lifted."""
@@ -211,7 +224,7 @@ class Suggester:
             # A new training has been told afresh whom its settings and its input leave out.
             earlier = suppression_in(out.place).of_people(only_on_request=self._is_newly_trained)
             with self._lock:
-                self._honour(earlier)
+                self.honour(earlier)
                 self.stage(out.staging)
             out.publish("train", self._model.settings)
 
@@ -273,27 +286,63 @@ class Suggester:
             self._memory.history.extend(encoded)
             self._memory.recent.complete(encoded)
 
-    def _withdraw(self, withdrawal: Withdrawal) -> None:
+    def _observe(self, given: Mapping[str, Any], for_keeping: bool) -> list[Note]:
+        notes: list[Note] = []
+        with self._lock:
+            post, user = self._observations.rows(given)
+            if user and self._update_user(user):
+                notes.append({name: user[name] for name in _NOTED_OF_A_USER})
+            event = post and self._observations.event(post, _now(), self._newest)
+            if isinstance(event, Withdrawal):
+                notes += [event] if self._withdraw(event) or event.is_deleted else []
+            elif event:
+                notes.append(event := self._encoder.without_text(event) if for_keeping else event)
+                self._queue(event)
+        return notes
+
+    def _queue(self, event: Event) -> None:
+        self._arrivals += 1
+        self._newest = max(self._newest, event.micros)
+        heapq.heappush(self._waiting, (event.micros, event.key, self._arrivals, event))
+        if len(self._waiting) >= _EVENTS_AT_ONCE:
+            # The latest instant waits, since a draft of that instant must not see it.
+            self._take_in(before=min(self._newest, _now()))
+
+    def _withdraw(self, withdrawal: Withdrawal) -> bool:
+        """Whether the post had been counted."""
+        if not (post := self._observations.withdraw(withdrawal)):
+            return False
         waiting = [entry for entry in self._waiting if entry[1] != withdrawal.key]
         if len(waiting) == len(self._waiting):
-            self._memory.history.retract(withdrawal.post.as_events())
+            self._memory.history.retract(post.as_events())
         self._waiting = sorted(waiting)
+        return True
 
-    def _opt_out(self, opt_outs: Iterable[OptOut]) -> None:
+    def _update_user(self, row: Row) -> bool:
+        """Whether they stay."""
+        if not (leaver := self._observations.update_user(row)):
+            return True
+        # Under an id that is not known, their address may tell who they are.
+        is_new = leaver.user not in self._memory.people.numbers
+        spellings = (leaver.user, *filter(ADDRESS.fullmatch, leaver.names if is_new else ()))
+        is_repeat = is_new and self._model.suppression.has_person(leaver.user)
+        leavers = self._leavers([] if is_repeat else [OptOut(spellings)])
+        # It is an id, and so says nothing of those who have it as a name.
+        leavers.ids.add(leaver.user)
+        leavers.asked_names.discard(leaver.user)
+        leavers.names.update(leaver.names)
+        leavers.name_keys.update(map(name_key, leaver.names))
+        self._forget(leavers, self._model.suppression)
+        return False
+
+    def _opt_out(self, opt_outs: Iterable[OptOut]) -> list[str]:
         with self._lock:
             leavers = self._leavers(opt_outs)
-            for name in leavers.unmatched:
-                if not self._model.suppression.has_person_or_alias(name):
-                    log.warning("The opt-out %r matches nobody in this model. Check its spelling.", name)
+            unmatched = [name for name in leavers.unmatched if not self._model.suppression.has_person_or_alias(name)]
+            for name in unmatched:
+                log.warning("The opt-out %r matches nobody in this model. Check its spelling.", name)
             self._forget(leavers, self._model.suppression)
-
-    def _honour(self, other: Suppression) -> None:
-        """Take over the opt-outs that another copy of the model was given."""
-        own, people = self._model.suppression, self._memory.people
-        if new := other.people - own.people:
-            theirs = other.model_copy(update={"people": new, "names": other.names & new})
-            ids = (user for user, name in zip(people.ids, people.names, strict=True) if theirs.has_person(user, name))
-            self._forget(self._leavers(OptOut((user,)) for user in ids), own.joined(other), on_request=False)
+        return unmatched
 
     def _leavers(self, opt_outs: Iterable[OptOut]) -> Leavers:
         return find_leavers(opt_outs, self._memory.people, self._memory.people.facts["listed"])
@@ -313,6 +362,10 @@ class Suggester:
         if self._resolved[0] != len(people.changed):
             self._resolved = len(people.changed), lists.allowed_people(people, self._model.settings.suggest.allow)
         return self._resolved[1]
+
+
+def is_taken(notes: Iterable[Note]) -> bool:
+    return not all(isinstance(note, Withdrawal) for note in notes)
 
 
 def _now() -> int:

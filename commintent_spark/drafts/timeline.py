@@ -42,7 +42,7 @@ Answer = Callable[[History, People, Draft, Event], Mapping[str, Sequence[Any] | 
 """The rows for one draft, by column. The event is the draft as it was given."""
 
 
-_COLUMNS = Event._fields[:-1]
+_COLUMNS = Event._fields[: Event._fields.index("place")]
 
 
 def as_events(records: DataFrame) -> DataFrame:

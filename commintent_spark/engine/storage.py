@@ -86,6 +86,10 @@ class Location:
         return PurePosixPath(self.path).name
 
     @property
+    def parent(self) -> "Location":
+        return Location(self.filesystem, self.path.rpartition("/")[0], self.spark_uri.rpartition("/")[0])
+
+    @property
     def is_local(self) -> bool:
         return self.spark_uri.startswith("file:")
 

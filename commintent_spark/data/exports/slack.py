@@ -29,7 +29,7 @@ _MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
 _LINK = re.compile(r"<[^<>]*>")
 
 
-class _Channel(NamedTuple):
+class Channel(NamedTuple):
     id: str
     name: str
     private: bool
@@ -72,13 +72,14 @@ def parts_of(exports: Sequence[Tree], settings: InputSettings) -> Iterator[Expor
         for path, file in tree.items():
             if path in _PEOPLE:
                 yield ExportPart(
-                    file, Reader(NAME, partial(_person, joined), lists_people=True, dispensable=_DISPENSABLE_OF_A_USER)
+                    file,
+                    Reader(NAME, partial(person_of, joined), lists_people=True, dispensable=_DISPENSABLE_OF_A_USER),
                 )
             elif day := _DAY.fullmatch(path):
                 if not (channel := by_folder.get(normalize("NFC", day[1]))):
                     unlisted.add(day[1])
-                    channel = _Channel(day[1], day[1], private=True)
-                convert = partial(_message, channel, members)
+                    channel = Channel(day[1], day[1], private=True)
+                convert = partial(message_of, channel, members)
                 yield ExportPart(file, Reader(NAME, convert, private=channel.private, dispensable=_DISPENSABLE))
         if unlisted:
             log.warning(
@@ -100,16 +101,16 @@ def _objects(tree: Tree, name: str, settings: InputSettings) -> Iterator[Json]:
             yield from (record for _, record in json_of(tree[name], settings) if isinstance(record, dict))
 
 
-def _channels(tree: Tree, settings: InputSettings) -> Iterator[_Channel]:
+def _channels(tree: Tree, settings: InputSettings) -> Iterator[Channel]:
     for listing in LISTINGS:
         for entry in _objects(tree, listing, settings):
             private = listing != "channels.json" or any(map(entry.get, ("is_private", "is_im", "is_mpim")))
             name = normalize("NFC", str(entry.get("name") or entry.get("id")).strip())
             members = tuple(map(str, listed)) if isinstance(listed := entry.get("members"), list) else ()
-            yield _Channel(str(entry.get("id") or name), name, private, bool(entry.get("is_general")), members)
+            yield Channel(str(entry.get("id") or name), name, private, bool(entry.get("is_general")), members)
 
 
-def _by_member(channels: Iterable[_Channel]) -> dict[str, list[tuple[str, str]]]:
+def _by_member(channels: Iterable[Channel]) -> dict[str, list[tuple[str, str]]]:
     joined = defaultdict(list)
     for channel in channels:
         for user in channel.members:
@@ -121,7 +122,7 @@ def _somebody(user: str | None) -> str | None:
     return None if user == "USLACKBOT" else user or None
 
 
-def _person(channels: Mapping[str, list[tuple[str, str]]], user: Json) -> Person:
+def person_of(channels: Mapping[str, list[tuple[str, str]]], user: Json) -> Person:
     profile = user.get("profile") or {}
     return Person(
         _somebody(user["id"]),
@@ -137,7 +138,7 @@ def _person(channels: Mapping[str, list[tuple[str, str]]], user: Json) -> Person
     )
 
 
-def _message(channel: _Channel, members: frozenset[str], record: Json) -> Message:
+def message_of(channel: Channel, members: frozenset[str], record: Json) -> Message:
     subtype = record.get("subtype")
     if subtype in ("tombstone", "message_deleted"):
         earlier = record.get("original") or record.get("previous_message")

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from commintent_spark.drafts.answers import ANSWER_DAYS
-from commintent_spark.drafts.events import SECONDS_PER_DAY
+from commintent_spark.drafts.events import MICROS_PER_SECOND, SECONDS_PER_DAY
 from commintent_spark.drafts.features import Features
+from commintent_spark.drafts.ledgers.answers import Answers
 from commintent_spark.drafts.ledgers.questions import LEADING_WORDS
 from commintent_spark.drafts.ledgers.traces import FIRST
 from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask
@@ -28,7 +28,8 @@ KINDS: dict[str, tuple[float, tuple[float, ...]]] = {
 """Ways to weigh the earlier questions, as in ``_likenesses``: the weight of a prior, and half-lives in days."""
 _COLUMNS = {each: place for place, each in enumerate((kind, days) for kind, (_, own) in KINDS.items() for days in own)}
 _PRIORS = np.array([KINDS[kind][0] for kind, _ in _COLUMNS])
-_OF_ANY = np.array([_COLUMNS["any", days] for _, days in _COLUMNS])
+_KIND_OF = np.array([list(KINDS).index(kind) for kind, _ in _COLUMNS], np.uint32)
+_OF_ANY = np.array([_COLUMNS["any", days] for _, days in _COLUMNS], np.uint32)
 _LEADING_WEIGHT = 2.5
 # Added to a question's length, so that one of a word or two is not like everything that has them.
 _EXTRA_WORDS = 10
@@ -53,13 +54,8 @@ class Precedents:
         return features.memo["precedents"]
 
     @cached_property
-    def answers(self) -> Arrays:
-        """The ``question``, ``person`` and ``seconds`` of each, in the order of the questions."""
-        threads = self._history.threads
-        entries = threads.index.entries_of(threads.owners_of(self.questions["thread"]))
-        asked = self.questions["person"], self.questions["seconds"]
-        found = _answers(*entries, threads.columns["posted"], *asked, ANSWER_DAYS * SECONDS_PER_DAY)
-        return dict(zip(("question", "person", "seconds"), found, strict=True))
+    def answers(self) -> Answers:
+        return self._history.answers()
 
     @cached_property
     def similarity(self) -> tuple[Floats, Ints]:
@@ -78,11 +74,11 @@ class Precedents:
 
     def answered(self, people: Ints) -> "Sums":
         slots, sums = self._answered
-        return Sums(sums[slots[people]], self._totals)
+        return Sums(sums[slots[people]], self._weighed[1])
 
     def asked(self, people: Ints) -> "Sums":
-        slots, sums = _sums(self._weights, np.arange(len(self.ages)), self.questions["person"], self._people)
-        return Sums(sums[slots[people]], self._totals)
+        slots, sums = _sums(self._weighed[0], np.arange(len(self.ages)), self.questions["person"], self._people)
+        return Sums(sums[slots[people]], self._weighed[1])
 
     @cached_property
     def answerers(self) -> Ints:
@@ -91,37 +87,30 @@ class Precedents:
     @cached_property
     def with_an_answer(self) -> "Sums":
         """As if one person had answered every question that anyone did."""
-        questions = np.flatnonzero(np.bincount(self.answers["question"]))
-        return Sums(_sums(self._weights, questions, np.zeros_like(questions), 1)[1][-1:], self._totals)
+        questions = np.flatnonzero(np.bincount(self.answers.questions))
+        return Sums(_sums(self._weighed[0], questions, np.zeros_like(questions), 1)[1][-1:], self._weighed[1])
 
     @cached_property
     def _answered(self) -> tuple[Ints, Floats]:
-        return _sums(self._weights, self.answers["question"], self.answers["person"], self._people)
+        return _sums(self._weighed[0], self.answers.questions, self.answers.people, self._people)
 
     @cached_property
-    def _totals(self) -> Floats:
-        return self._weights.sum(axis=1)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        """A row for each of ``_COLUMNS``, and a column for each question."""
-        likenesses, weights = self._likenesses(), np.empty((len(_COLUMNS), len(self.ages)), np.float32)
-        for (kind, days), row in _COLUMNS.items():
-            if kind == "any":
-                np.exp(np.minimum(self.ages / days, _MOST_HALF_LIVES) * np.float32(-np.log(2)), out=weights[row])
-            else:
-                np.multiply(likenesses[kind], weights[_OF_ANY[row]], out=weights[row])
-        return weights
+    def _weighed(self) -> tuple[Floats, Floats]:
+        """A row for each question and a column for each of ``_COLUMNS``, and those columns' totals."""
+        half_lives, likenesses = np.array(KINDS["any"][1], np.float32)[:, None], self._likenesses()
+        decays = np.exp(np.minimum(self.ages / half_lives, _MOST_HALF_LIVES) * np.float32(-np.log(2)))
+        return _products(np.array([likenesses[kind] for kind in KINDS], np.float32), decays, _KIND_OF, _OF_ANY)
 
     def _likenesses(self) -> Arrays:
         like, answers = self.similarity[0], self.answers
         squared = like * like
         is_joined = np.zeros(len(like), bool)
-        is_joined[answers["question"][answers["person"] == self._draft.author]] = True
+        is_joined[answers.questions[answers.people == self._draft.author]] = True
         first_seen = self._history.people["sent"][:, FIRST]
         week = 7 * SECONDS_PER_DAY
-        is_new = self._draft.micros / 1e6 - first_seen[self._draft.author] < week
+        is_new = self._draft.micros / MICROS_PER_SECOND - first_seen[self._draft.author] < week
         return {
+            "any": np.ones_like(like),
             "here": self.is_here,
             "like1": like,
             "like2": squared,
@@ -159,17 +148,14 @@ class Sums:
 
 
 @compiled
-def _answers(
-    questions: Ints, people: Ints, rows: Ints, posted: Floats, askers: Ints, asked: Floats, window: int
-) -> tuple[Ints, Ints, Floats]:
-    """Those entries of the threads' ledger that are answers. It overwrites ``questions`` and ``people``."""
-    seconds, found = np.empty(len(rows)), 0
-    for entry in range(len(rows)):
-        question, person, first = questions[entry], people[entry], posted[rows[entry], FIRST]
-        if person != askers[question] and first - asked[question] <= window:
-            questions[found], people[found], seconds[found] = question, person, first
-            found += 1
-    return questions[:found], people[:found], seconds[:found]
+def _products(likenesses: Floats, decays: Floats, kinds: Ints, half_lives: Ints) -> tuple[Floats, Floats]:
+    """For each question and column, a kind of likeness times a decay; and each column's total."""
+    weights, totals = np.empty((decays.shape[1], len(kinds)), np.float32), np.zeros(len(kinds))
+    for question in range(len(weights)):
+        for column in range(len(kinds)):
+            weights[question, column] = likenesses[kinds[column], question] * decays[half_lives[column], question]
+            totals[column] += weights[question, column]
+    return weights, totals
 
 
 @compiled
@@ -196,9 +182,9 @@ def _sums(weights: Floats, questions: Ints, people: Ints, size: int) -> tuple[In
     for person in people:
         if not slots[person]:
             slots[person], used = used, used + 1
-    sums = np.zeros((used, len(weights)), np.float32)
+    sums = np.zeros((used, weights.shape[1]), np.float32)
     for entry in range(len(people)):
-        own, question = sums[slots[people[entry]]], questions[entry]
-        for column in range(len(weights)):
-            own[column] += weights[column, question]
+        own, added = sums[slots[people[entry]]], weights[questions[entry]]
+        for column in range(len(added)):
+            own[column] += added[column]
     return slots, sums

@@ -37,8 +37,8 @@ def _lately_or_ever(features: Features, which: Mask, where: str) -> list[str]:
 
 def _answered(features: Features, which: Mask, noun: str, ending: str = "", is_dated: bool = True) -> list[str]:
     answers = Precedents.of(features).answers
-    counting = which[answers["question"]]
-    people, seconds, phrases = answers["person"][counting], answers["seconds"][counting], []
+    counting = which[answers.questions]
+    people, seconds, phrases = answers.people[counting], answers.seconds[counting], []
     for candidate in features.candidates:
         own = seconds[people == candidate]
         when = f"{', last' * (len(own) > 1)} {ago(features.now - own.max())}" if is_dated and len(own) else ""

@@ -43,10 +43,10 @@ def _answering(shortlist: AnswerShortlist) -> Arrays:
     """Also how soon they answer, and whether they ask more than they answer."""
     precedents, own = Precedents.of(shortlist.own), shortlist.own
     answers, asked = precedents.answers, precedents.asked(own.candidates)
-    is_quick = answers["seconds"] - precedents.questions["seconds"][answers["question"]] < _QUICK_SECONDS
+    is_quick = answers.seconds - precedents.questions["seconds"][answers.questions] < _QUICK_SECONDS
     quick, every = (
         np.bincount(people, minlength=len(own.people))[own.candidates]
-        for people in (answers["person"][is_quick], answers["person"])
+        for people in (answers.people[is_quick], answers.people)
     )
     return _shares(shortlist, "any") | {
         "quick": quick / (every + 1),

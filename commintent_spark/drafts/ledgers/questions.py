@@ -1,4 +1,4 @@
-"""The latest posts that opened a thread. Who answered each is read from the ledger of threads."""
+"""The latest posts that opened a thread."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ class Questions:
     """``rows`` has ``thread, seconds, person, group, size, words``, in the order of time, however they arrived."""
 
     def __init__(self, most: int, words_of_a_post: int, word_hashes: int) -> None:
-        self._most = most
+        self._most, self.dropped = most, 0
         self.rows: Arrays = {name: np.zeros(0, np.int64) for name in ("thread", "person", "group", "size")}
         self.rows["seconds"] = np.zeros(0)
         self.rows["words"] = np.zeros((0, words_of_a_post), np.min_scalar_type(word_hashes - 1))
@@ -36,7 +36,9 @@ class Questions:
         new = _earliest_of_each(posts | {"words": own})
         are_later = not len(self) or new["seconds"][0] > self.rows["seconds"][-1]
         rows = {name: np.concatenate([column, new[name]]) for name, column in self.rows.items()}
-        self.rows = _taken(rows if are_later else _earliest_of_each(rows), slice(-self._most, None))
+        rows = rows if are_later else _earliest_of_each(rows)
+        self.rows = _taken(rows, slice(-self._most, None))
+        self.dropped += len(rows["thread"]) - len(self)
 
     def remove(self, thread: int, person: int, seconds: float) -> None:
         rows = self.rows
