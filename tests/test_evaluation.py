@@ -14,6 +14,7 @@ from commintent_spark.contacts.method import method_named
 from commintent_spark.drafts import mentions
 from commintent_spark.evaluation.findings import Findings
 from commintent_spark.evaluation.mentions import predictions
+from commintent_spark.evaluation.replay import Replay
 from commintent_spark.evaluation.splits import TimeSplit, replies_alone
 from commintent_spark.evaluation.trials import Trial
 from commintent_spark.graph.hiding import Fold
@@ -129,7 +130,9 @@ def test_no_temporal_prediction_changes_with_the_future_or_undated_facts(spark, 
         lists = trial.lists({name: method_named(name, data.settings) for name in contacts.METHODS}).to_pandas()
         ids = np.append(trial.community.ids, "")
         found = {(row.variant, ids[row.user]): list(ids[row.listed]) for row in lists.itertuples()}
-        drafts = predictions(split, list(mentions.METHODS), data.settings, data.scratch, Findings())
+        drafts = predictions(
+            Replay.of(split, mentions.METHODS, data.settings, data.scratch), list(mentions.METHODS), Findings()
+        )
         results.append(found | {(row.method, row.draft): list(row.listed) for row in drafts.itertuples()})
 
     plain, more = results

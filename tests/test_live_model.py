@@ -14,6 +14,7 @@ import commintent_spark as ci
 from commintent_spark import Suggester, UserError
 from commintent_spark.drafts.events import Event
 from commintent_spark.drafts.lists import eligible
+from commintent_spark.drafts.mentions.ranker import MentionRanker
 from commintent_spark.drafts.model import Memory
 from commintent_spark.text.markup import composed
 
@@ -176,8 +177,10 @@ def described(model, draft):
     model.suggest(draft)
     event = model._observations.draft(draft, 0)
     [encoded] = model._encoder.drafts([event])
-    shortlist = Shortlist(eligible(model.memory.history, model.memory.people, encoded))
-    return pd.DataFrame(features_of(shortlist), [model.memory.people.ids[each] for each in shortlist.own.candidates])
+    shortlist = MentionRanker.shortlist(eligible(model.memory.history, model.memory.people, encoded))
+    return pd.DataFrame(
+        MentionRanker.features_of(shortlist), [model.memory.people.ids[each] for each in shortlist.own.candidates]
+    )
 
 
 def chatter(count):

@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 from helpers import contents_of, post, write_tables
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import commintent_spark as ci
 from commintent_spark.cli import main
@@ -23,26 +23,19 @@ def demo(spark, tmp_path_factory):
 
 
 @pytest.fixture
-def visit():
+def visit(browser):
     """Opens a file in Chromium, and afterwards checks that it logged nothing and fetched nothing."""
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        page, noise = (
-            playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 375, "height": 700}),
-            [],
-        )
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happened: noise.append(happened))
-        page.on("request", lambda request: request.is_navigation_request() or noise.append(request.url))
+    page, noise = browser.new_page(viewport={"width": 375, "height": 700}), []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda happened: noise.append(happened))
+    page.on("request", lambda request: request.is_navigation_request() or noise.append(request.url))
 
-        def open_file(file):
-            page.goto(file.as_uri())
-            assert page.evaluate("document.documentElement.scrollWidth") <= 375
-            return page
+    def open_file(file):
+        page.goto(file.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        return page
 
-        yield open_file
+    yield open_file
     assert noise == []
 
 

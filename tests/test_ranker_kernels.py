@@ -110,7 +110,7 @@ def test_the_perceptron_learns_a_curve_and_its_gains_add_up():
 
 
 def test_what_is_learned_is_used_where_it_beats_every_rule_and_reasons_follow_the_cause():
-    scorer = fit(lists(400, np.add, 0), lists(100, np.add, 1), FEATURES, RULES, SPECS)
+    scorer, _ = fit(lists(400, np.add, 0), lists(100, np.add, 1), FEATURES, RULES, SPECS)
     assert (scorer.notes["used"], scorer.notes["shortlist_recall"]) == ("learned", 0.5)
     assert scorer.notes["importance"]["noise"] < 0.05
     rows = np.array([[0.99, 0.1, 0.5], [0.1, 0.99, 0.5]])
@@ -126,6 +126,6 @@ def test_what_is_learned_is_used_where_it_beats_every_rule_and_reasons_follow_th
     ],
 )
 def test_the_guard_falls_back_to_the_best_rule_and_says_why(earlier, latest, used, why):
-    scorer = fit(earlier, latest, FEATURES, RULES, SPECS)
+    scorer, _ = fit(earlier, latest, FEATURES, RULES, SPECS)
     assert (scorer.notes["used"], why in scorer.notes["why"]) == (used, True)
     assert scorer.scores(np.array([[0.25, 0.5, 0]])).tolist() == [{"signal a": 0.25, "signal b": 0.5}[used]]

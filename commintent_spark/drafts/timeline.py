@@ -157,7 +157,9 @@ class Timeline:
                         draft = draft._replace(group=group, thread=thread)
                     rows.append(answer(history, people, draft, event))
                 columns = [_joined([own[field.name] for own in rows], field.type) for field in schema]
-                yield pa.table(columns, schema).to_pandas()
+                # PySpark cannot convert a column of no strings.
+                if len(columns[0]):
+                    yield pa.table(columns, schema).to_pandas()
 
         return run_pandas_tasks(scratch.spark, tasks, replay, schema)
 

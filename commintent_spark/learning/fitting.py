@@ -23,8 +23,6 @@ _FEWEST_CHECKED = 10
 _TRIAL_SPEED = 3
 """What is only checked takes this many times fewer steps."""
 _ARRAYS = ("rows", "labels", "near_misses", "sizes", "relevant")
-_EPOCHS = 12
-"""Of a perceptron."""
 _ROWS_SAMPLED = 10_000
 """For the spread of a model's scores, and each signal's importance."""
 # LightGBM keeps its number of threads in a global, and sizes its buffers by it.
@@ -42,6 +40,8 @@ class ModelSpec:
     """Of the wrong answers, which are many and much alike."""
     is_relaxed: bool = False
     """Whether it learns from the relaxed labels."""
+    epochs: int = 12
+    """Of a perceptron."""
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def _learned(bare: Scorer, lists: LabelledLists, specs: Sequence[ModelSpec], thr
         own = lists.sampled_for(spec, rng)
         model: Forest | Perceptron
         if spec.trees is None:
-            model = Perceptron.fit(own.rows, own.labels, own.sizes, _EPOCHS // speed, rng)
+            model = Perceptron.fit(own.rows, own.labels, own.sizes, spec.epochs // speed, rng)
         else:
             pace = {
                 "num_iterations": spec.trees["num_iterations"] // speed,

@@ -34,9 +34,10 @@ class Questions:
         for part in np.split(own, [LEADING_WORDS], axis=1):
             part.sort()
         new = _earliest_of_each(posts | {"words": own})
-        are_later = not len(self) or new["seconds"][0] > self.rows["seconds"][-1]
+        are_later = new["seconds"][0] > self.rows["seconds"][-1:].max(initial=-np.inf)
+        are_all_new = are_later and not np.isin(self.rows["thread"], new["thread"]).any()
         rows = {name: np.concatenate([column, new[name]]) for name, column in self.rows.items()}
-        rows = rows if are_later else _earliest_of_each(rows)
+        rows = rows if are_all_new else _earliest_of_each(rows)
         self.rows = _taken(rows, slice(-self._most, None))
         self.dropped += len(rows["thread"]) - len(self)
 
