@@ -44,6 +44,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/mentions.py
+	$(BIN)/python benchmarks/service.py
 
 $(READY): pyproject.toml constraints.txt .python-version
 	@command -v $(PYTHON) >/dev/null || { echo "There is no $(PYTHON) on PATH. Install it, or run: make PYTHON=PATH/TO/python"; exit 1; }

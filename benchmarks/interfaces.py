@@ -25,6 +25,9 @@ COMMANDS = (
     "train archive --out model",
     "suggest model --drafts drafts.csv --history archive --out suggested",
     "suggest model --author user1 --text valve --at 2030-01-01 --json",
+    "route model --drafts drafts.csv --history archive --out routed",
+    "route model --author user1 --text valve --at 2030-01-01 --json",
+    "evaluate answers archive --out answers",
     "evaluate contacts archive --out contacts --no-sweep",
     "evaluate mentions archive --out mentions --no-sweep",
     "analyze archive --out analysis",
@@ -62,6 +65,8 @@ def time_calls(folder: Path, posts: int, users: int) -> None:
     timed("score_pairs", lambda: ci.score_pairs(data, contacts.select("user", "candidate")))
     timed("contact_graph", lambda: ci.contact_graph(data).edges.count())
     model = timed("train", lambda: ci.train(data))
+    timed("route", lambda: ci.route(model, folder / "drafts.csv", data))
+    timed("evaluate_answers", lambda: ci.evaluate_answers(data))
     timed("suggest", lambda: ci.suggest(model, folder / "drafts.csv", data))
     timed("evaluate_contacts", lambda: ci.evaluate_contacts(data, sweep=False).html())
     timed("evaluate_mentions", lambda: ci.evaluate_mentions(data, sweep=False).html())

@@ -35,18 +35,19 @@ def time_live(model: Path, later: pd.DataFrame) -> None:
     live.suggest({"author": rows[-1]["author"]})
     print(f"  observe: {len(rows) / (time.perf_counter() - started):,.0f} posts a second")
 
-    live, seconds, every = Suggester.load(model), [], max(len(rows) // LIVE_DRAFTS, 1)
-    for number, row in enumerate(rows):
-        if number % every == 0:
-            started = time.perf_counter()
-            live.suggest(row)
-            seconds.append(time.perf_counter() - started)
-        live.observe(row)
-    print(
-        "  suggest, between observations: median {:.2f} ms, p99 {:.2f} ms".format(
-            *np.percentile(seconds, [50, 99]) * 1e3
-        )
-    )
+    openers = set(later.drop_duplicates("thread_id").post_id)
+    for call, drafts in (("suggest", rows), ("route", [row for row in rows if row["post_id"] in openers])):
+        live, seconds = Suggester.load(model), []
+        asked = {row["post_id"] for row in drafts[:: max(len(drafts) // LIVE_DRAFTS, 1)]}
+        for row in rows if call == "suggest" or live.answer_notes else ():
+            if row["post_id"] in asked:
+                started = time.perf_counter()
+                getattr(live, call)(row)
+                seconds.append(time.perf_counter() - started)
+            live.observe(row)
+        if seconds:
+            median, p99 = np.percentile(seconds, [50, 99]) * 1e3
+            print(f"  {call}, between observations: median {median:.2f} ms, p99 {p99:.2f} ms")
 
 
 def measure_memory(model: Path, posts: pd.DataFrame) -> None:

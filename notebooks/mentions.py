@@ -1,6 +1,6 @@
 # Databricks notebook source
 # MAGIC %md
-# MAGIC # Whom should a draft mention?
+# MAGIC # Whom should a draft mention, and who will answer it?
 # MAGIC
 # MAGIC On Databricks, install the wheel that `make databricks` builds. Dedicated compute also needs the Maven library
 # MAGIC `io.graphframes:graphframes-spark4_2.13:0.12.3`.
@@ -43,7 +43,9 @@ plt.show()
 
 # COMMAND ----------
 
-display(pd.DataFrame(model.suggest({"author": "user10", "text": "Which valve fits this pump?", "group": "drilling"})))
+draft = {"author": "user10", "text": "Which valve fits this pump?", "group": "drilling"}
+display(pd.DataFrame(model.suggest(draft)))
+display(pd.DataFrame(model.route(draft, top=3)))
 
 # COMMAND ----------
 

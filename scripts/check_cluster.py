@@ -45,6 +45,7 @@ JOBS = {
     "followup": ["local/ingest", "--shown", "local/introduce"],
     "train": ["local/ingest"],
     "suggest": ["local/train", "--drafts", "drafts.csv", "--history", "local/ingest"],
+    "route": ["local/train", "--drafts", "drafts.csv", "--history", "local/ingest"],
     "analyze": ["local/ingest"],
     "evaluate": ["contacts", "local/ingest", "--method", "proximity", "--method", "katz"],
     "weekly": ["local/ingest", "--method", "adamic-adar", "--date", "2027-01-04", "--set", "output.catalog=default"],

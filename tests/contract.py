@@ -16,6 +16,7 @@ COMMANDS = {
     "ingest": "ingest early late --set privacy.opt_out=zelda",
     "run": "run generate --set privacy.opt_out=user7",
     "suggest": "suggest run/model --drafts drafts.csv --history generate",
+    "route": "route run/model --drafts drafts.csv --history generate --at-least 0.05",
     "recommend": "recommend generate --method proximity --exclude seen.csv --set proximity.max_distance=2 "
     "--set engine.block_posts=300 --set engine.task_posts=100",
     "introduce": "introduce generate --set introduce.held_out=0.2",
