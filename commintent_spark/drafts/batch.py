@@ -54,7 +54,7 @@ class Batch:
         has_names, has_real_names = any(self.people.names), any(self.people.real_names)
         return pa.schema(
             {"post_id": pa.string(), "candidate": pa.string(), "rank": pa.int32(), "score": pa.float64()}
-            | ({"probability": pa.float64()} if self.predictor.gate else {})
+            | ({"probability": pa.float64()} if self.predictor.calibration else {})
             | {"reason": pa.string()}
             | dict.fromkeys(self.predictor.method.columns, pa.float64())
             | dict.fromkeys(name_columns(["candidate"], has_names, has_real_names), pa.string())

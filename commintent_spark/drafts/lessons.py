@@ -1,7 +1,6 @@
 """Fitting a predictor: past drafts are replayed on Spark, and one task learns from them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +15,7 @@ from commintent_spark.drafts.history import History
 from commintent_spark.drafts.lists import eligible, ranked
 from commintent_spark.drafts.method import Method
 from commintent_spark.drafts.people import People
-from commintent_spark.drafts.predictor import MENTIONS, TASKS, Predictor
+from commintent_spark.drafts.predictor import MENTIONS, TASKS, Calibration, Predictor
 from commintent_spark.drafts.ranker import Ranker
 from commintent_spark.drafts.timeline import Timeline
 from commintent_spark.engine.progress import step
@@ -25,7 +24,7 @@ from commintent_spark.engine.storage import read_parquet
 from commintent_spark.engine.tasks import run_alone
 from commintent_spark.kernels.arrays import Floats, Mask
 from commintent_spark.kernels.top import best
-from commintent_spark.learning.calibration import Gate, Occasions, fit_shares
+from commintent_spark.learning.calibration import Checked, Gate, Occasions, Shares
 from commintent_spark.learning.columns import as_matrix
 from commintent_spark.learning.fitting import LabelledLists, announce, fit
 from commintent_spark.learning.metrics import DEPTH
@@ -59,16 +58,20 @@ def fit_predictor(
         # An empty draft in an empty history gives the names of the features.
         blank = eligible(model.empty_history(), people, model.encoder(people).drafts([Event(0, "")])[0])
         with_an_answer = order[relevant[order] > 0].tolist()
+        cut, situation_names = _cut(with_an_answer), list(TASKS[task].situation(blank))
         if method:
-            final, lists = method, list(_lists(table, with_an_answer, 1))
-            checked = [(rows[:, 0], labels) for rows, labels in lists[_cut(lists) :]]
+            final, checked = method, with_an_answer[cut:]
+            lists = [(rows[:, 0], labels) for rows, labels in _lists(table, checked, 1)]
         else:
             names = list(kind.features_of(kind.shortlist(blank)))
-            final, checked = _fit_ranker(kind, names, table, with_an_answer, seed, threads)
-        gate = _fit_gate(table, order, list(TASKS[task].situation(blank)), seed)
-        predictor = Predictor(task, name, final, gate, tuple(fit_shares(checked)))
-        again = (np.count_nonzero(relevant > 1) + 0.5) / (len(with_an_answer) + 1)
-        return replace(predictor, again=again) if task == MENTIONS else predictor
+            final, trial = _fit_ranker(kind, names, table, with_an_answer, seed, threads)
+            # A rule has learned from none of them.
+            checked = with_an_answer[cut if trial.is_learned else 0 :]
+            lists = [_listed(trial, *own) for own in _lists(table, checked, len(names))]
+        situations = _column(table, "situation", checked, np.float32)
+        shares = Shares.fit([Checked(*own, each) for own, each in zip(lists, situations, strict=True)], situation_names)
+        again = (np.count_nonzero(relevant > 1) + 0.5) / (len(with_an_answer) + 1) if task == MENTIONS else None
+        return Predictor(task, name, final, Calibration(_fit_gate(table, order, situation_names, seed), shares, again))
 
     with step(scratch.engine, f"Learning from past {task}"):
         predictor = run_alone(learn, scratch, is_heavy=True).read()
@@ -99,8 +102,8 @@ def _lesson(
 
 def _fit_ranker(
     kind: type[Ranker], names: list[str], table: pa.Table, rows: list[int], seed: int, threads: int
-) -> tuple[Ranker, list[tuple[Floats, Mask]]]:
-    """Also gives the latest lists, as they were ranked by models that had not learned from them."""
+) -> tuple[Ranker, Ranker]:
+    """The one to use, and its like that has not learned from the latest lists."""
     cut, relevant = _cut(rows), table["relevant"].to_numpy()
 
     def labelled(part: list[int]) -> LabelledLists:
@@ -110,15 +113,14 @@ def _fit_ranker(
         return LabelledLists.of(matrix, labels, sizes, relevant[part])
 
     specs = kind.specs(len(rows), seed)
-    scorers = fit(labelled(rows[:cut]), labelled(rows[cut:]), names, kind.rules, specs, threads)
-    final, trial = (kind(*scorer.fields) for scorer in scorers)
-    checked = []
-    for matrix, labels in _lists(table, rows[cut if final.is_learned else 0 :], len(names)):
-        if len(labels):
-            scores = trial.scores(matrix)
-            first = best(scores, DEPTH)
-            checked.append((trial.strengths(scores[first]), labels[first]))
-    return final, checked
+    final, trial = fit(labelled(rows[:cut]), labelled(rows[cut:]), names, kind.rules, specs, threads)
+    return kind(*final.fields), kind(*trial.fields)
+
+
+def _listed(ranker: Ranker, matrix: Floats, labels: Mask) -> tuple[Floats, Mask]:
+    scores = ranker.scores(matrix)
+    first = best(scores, DEPTH) if len(scores) else np.zeros(0, np.int64)
+    return ranker.strengths(scores[first]), labels[first]
 
 
 def _fit_gate(table: pa.Table, order: np.ndarray, names: list[str], seed: int) -> Gate:

@@ -84,7 +84,7 @@ def suggestions(predictor: Predictor, features: Features, top: int, at_least: fl
         "candidate": [people.ids[number] for number in listed],
         "rank": list(range(1, len(listed) + 1)),
         "score": scores[: len(listed)].tolist(),
-        **({"probability": probabilities[: len(listed)].tolist()} if predictor.gate else {}),
+        **({"probability": probabilities[: len(listed)].tolist()} if predictor.calibration else {}),
         "reason": why,
         **{name: getattr(own, name).round(DECIMALS).tolist() for name in method.columns},
         "candidate_name": [people.real_names[number] or people.names[number] for number in listed],
@@ -95,5 +95,5 @@ def suggestions(predictor: Predictor, features: Features, top: int, at_least: fl
 def likeliest(predictor: Predictor, features: Features, top: int) -> tuple[Ints, Floats, int, Floats]:
     """As :func:`ranked`, and each one's probability, which does not depend on ``top``."""
     listed, scores, real = ranked(predictor.method, features, max(top, DEPTH))
-    probabilities = predictor.probabilities(features, scores, real) if predictor.gate else np.zeros(len(listed))
+    probabilities = predictor.probabilities(features, scores, real) if predictor.calibration else np.zeros(len(listed))
     return listed[:top], scores[:top], min(real, top), probabilities[:top].round(_PROBABILITY_DECIMALS)

@@ -49,7 +49,7 @@ def _header_from_1(header: dict[str, Any]) -> dict[str, Any]:
     }
     predictor = {"method": header["method"], "parameters": header["parameters"]}
     return header | {
-        "predictors": {"mentions": predictor | {"gate": None, "shares": [], "again": None}},
+        "predictors": {"mentions": predictor | {"calibration": None}},
         "keeps_questions": False,
         "derives_threads": False,
         "constants": constants,

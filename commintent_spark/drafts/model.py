@@ -52,7 +52,7 @@ class Model:
         """Raises ``Unsupported`` if it cannot do the task, or cannot say who is ``at_least`` so likely."""
         if at_least is not None and not (isinstance(at_least, int | float) and 0 <= at_least <= 1):
             raise UserError(f"at_least is {at_least!r}, but must be a probability from 0 to 1.")
-        is_old = not all(each.gate for each in self.predictors.values())
+        is_old = not all(each.calibration for each in self.predictors.values())
         if is_old and (at_least is not None or task not in self.predictors):
             raise Unsupported("This model is from before there were answers and probabilities. Train it again.")
         if task not in self.predictors:

@@ -12,7 +12,7 @@ from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.mentions.situation import situation as mention_situation
 from commintent_spark.drafts.method import Method
 from commintent_spark.kernels.arrays import Floats
-from commintent_spark.learning.calibration import Gate, shares
+from commintent_spark.learning.calibration import Gate, Shares
 from commintent_spark.learning.registry import class_named
 
 
@@ -35,28 +35,31 @@ TASKS = {
 
 
 @dataclass(frozen=True)
+class Calibration:
+    gate: Gate
+    shares: Shares
+    again: float | None
+    """For mentions, the gate of a draft that already names someone: how often such a post names another."""
+
+
+@dataclass(frozen=True)
 class Predictor:
     task: str
     name: str
     method: Method
-    gate: Gate | None = None
+    calibration: Calibration | None = None
     """None if it gives no probabilities."""
-    shares: tuple[float, ...] = ()
-    again: float | None = None
-    """For mentions, the gate of a draft that already names someone: how often such a post names another."""
 
     @classmethod
     def from_json(cls, task: str, saved: dict[str, Any]) -> "Predictor":
-        method = TASKS[task].method(saved["method"])(**saved["parameters"])
-        gate = Gate(**saved["gate"]) if saved["gate"] else None
-        return cls(task, saved["method"], method, gate, tuple(saved["shares"]), saved["again"])
+        method, own = TASKS[task].method(saved["method"])(**saved["parameters"]), saved["calibration"]
+        calibration = own and Calibration(Gate(**own["gate"]), Shares(**own["shares"]), own["again"])
+        return cls(task, saved["method"], method, calibration)
 
     def as_json(self) -> dict[str, Any]:
-        parameters, gate = (
-            each and {field.name: getattr(each, field.name) for field in fields(each)}
-            for each in (self.method, self.gate)
-        )
-        return {"method": self.name, "parameters": parameters, "gate": gate, "shares": self.shares, "again": self.again}
+        own = self.calibration
+        calibration = own and {"gate": _fields(own.gate), "shares": _fields(own.shares), "again": own.again}
+        return {"method": self.name, "parameters": _fields(self.method), "calibration": calibration}
 
     @property
     def notes(self) -> dict[str, Any]:
@@ -64,11 +67,16 @@ class Predictor:
 
     def probabilities(self, features: Features, scores: Floats, real: int) -> Floats:
         """For a list whose first ``real`` people the method chose. A filler's is 0."""
-        assert self.gate
-        if features.draft.names_someone and self.again is not None:
-            anyone = self.again
+        assert self.calibration
+        gate, shares, again = self.calibration.gate, self.calibration.shares, self.calibration.again
+        situation = TASKS[self.task].situation(features) if gate.features or shares.features else {}
+        if features.draft.names_someone and again is not None:
+            anyone = again
         else:
-            situation = TASKS[self.task].situation(features) if self.gate.features else {}
-            anyone = self.gate.chance([situation[name] for name in self.gate.features], features.draft.wording)
-        own = anyone * shares(list(self.shares), self.method.strengths(scores[:real]))
-        return np.append(own, np.zeros(len(scores) - real))
+            anyone = gate.chance([situation[name] for name in gate.features], features.draft.wording)
+        own = shares.of(self.method.strengths(scores[:real]), [situation[name] for name in shares.features])
+        return np.append(anyone * own, np.zeros(len(scores) - real))
+
+
+def _fields(learned: Any) -> dict[str, Any]:
+    return {field.name: getattr(learned, field.name) for field in fields(learned)}

@@ -101,11 +101,11 @@ def _lists(
     about = {"draft": event.key, "weight": event.weight, "relevant": len(wanted)}
     about["first_time"] = not features.of(wanted).mentions.any()
     for name, predictor in predictors.items():
-        if len(wanted) or predictor.gate:
+        if len(wanted) or predictor.calibration:
             listed, _, _, probabilities = likeliest(predictor, features, DEPTH)
             own: dict[str, Any] = {
                 "method": name,
-                "probability": probabilities.max(initial=0) if predictor.gate else None,
+                "probability": probabilities.max(initial=0) if predictor.calibration else None,
             }
             own["hits"] = [person in wanted for person in listed] + [False] * (DEPTH - len(listed))
             rows.append(about | own | {"listed": [people.ids[person] for person in listed]})

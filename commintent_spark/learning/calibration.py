@@ -5,7 +5,7 @@ Each ends in a logistic regression on examples that the models before it did not
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,6 +34,9 @@ _TREES = {
 }
 _MOST_TREES, _EXAMPLES_FOR_A_TREE = 150, 60
 _MOST_LOG_ODDS = 8
+# The situation's many features each correct the first share a little, and only given this many lists.
+_FEWEST_TO_CORRECT, _SITUATION_SCALE = 300, 0.1
+_SMALL_RATE = 0.07
 
 
 class Occasions(NamedTuple):
@@ -58,23 +61,27 @@ class Gate:
 
     @classmethod
     def fit(cls, occasions: Occasions, features: list[str], cut: int, seed: int) -> "Gate":
-        """Learn from those before ``cut``, and calibrate on the rest."""
+        """Calibrate what was learned before ``cut`` on the rest, and then learn from all."""
         situations, wordings, happened, weights = occasions
         if min(np.bincount(happened[:cut], minlength=2)) < _FEWEST_OF_EACH:
             return cls.constant(happened, weights)
-        words, word_weights, unseen_scores = _fit_wording(wordings[:cut], happened[:cut])
-        options = _TREES | {"num_iterations": min(_MOST_TREES, cut // _EXAMPLES_FOR_A_TREE + 10), "seed": seed}
-        forest = grow(np.column_stack([situations[:cut], unseen_scores]).astype(np.float32), happened[:cut], options)
-        learned = features, words.tolist(), word_weights.tolist(), [column.tolist() for column in forest]
-        margins = cls(*learned, []).margins(situations[cut:], wordings[cut:])
-        return cls(*learned, _logistic(margins, happened[cut:], weights[cut:]))
+
+        def learned(count: int) -> "Gate":
+            words, word_weights, unseen_scores = _fit_wording(wordings[:count], happened[:count])
+            options = _TREES | {"num_iterations": min(_MOST_TREES, cut // _EXAMPLES_FOR_A_TREE + 10), "seed": seed}
+            rows = np.column_stack([situations[:count], unseen_scores]).astype(np.float32)
+            forest = [column.tolist() for column in grow(rows, happened[:count], options)]
+            return cls(features, words.tolist(), word_weights.tolist(), forest, [])
+
+        margins = learned(cut).margins(situations[cut:], wordings[cut:])
+        return replace(learned(len(happened)), coefficients=_logistic(margins, happened[cut:], weights[cut:]))
 
     @classmethod
     def constant(cls, happened: Mask, weights: Floats) -> "Gate":
         return cls([], [], [], [], _logistic(np.zeros((len(happened), 1)), happened, weights))
 
     def chance(self, situation: Sequence[float], wording: Ints) -> float:
-        return _chances(self.coefficients, self.margins(np.array([situation], np.float32), [wording]))[0]
+        return _chances(_log_odds(self.coefficients, self.margins(np.array([situation], np.float32), [wording])))[0]
 
     def margins(self, situations: Floats, wordings: Sequence[Ints]) -> Floats:
         if not self.forest:
@@ -88,16 +95,46 @@ class Gate:
         return Forest.from_lists(self.forest), dict(zip(self.words, self.word_weights, strict=True))
 
 
-def fit_shares(lists: Sequence[tuple[Floats, Mask]]) -> list[float]:
-    """From lists for which someone was right, listed or not: the strengths, best first, and who of them was right."""
-    rows = np.concatenate([_standings(strengths[:DEPTH]) for strengths, _ in lists] or [_standings(np.zeros(0))])
-    labels = np.concatenate([np.zeros(0, bool), *(labels[:DEPTH] for _, labels in lists)])
-    return _logistic(rows, labels, np.ones(len(rows)))
+class Checked(NamedTuple):
+    """A list for which someone was right, listed or not. It is best first, by models that had not learned from it."""
+
+    strengths: Floats
+    labels: Mask
+    situation: Floats
 
 
-def shares(coefficients: list[float], strengths: Floats) -> Floats:
-    """They never rise down the list. ``strengths`` must hold its first ten, if it has so many."""
-    return np.minimum.accumulate(_chances(coefficients, _standings(strengths)))
+@dataclass(frozen=True)
+class Shares:
+    """A logistic model of each place on a list, and one that corrects the first by the draft's situation."""
+
+    features: list[str]
+    coefficients: list[float]
+    of_the_first: list[float]
+
+    @classmethod
+    def fit(cls, lists: Sequence[Checked], features: list[str]) -> "Shares":
+        lists = [each for each in lists if len(each.labels)]
+        rows = np.concatenate([_standings(np.zeros(0)), *(_standings(each.strengths) for each in lists)])
+        labels = np.concatenate([np.zeros(0, bool), *(each.labels for each in lists)])
+        coefficients = _logistic(rows, labels, np.ones(len(rows)))
+        if len(lists) < _FEWEST_TO_CORRECT:
+            return cls([], coefficients, [])
+        is_first = rows[:, 1] == 0
+        firsts = _first_rows(_log_odds(coefficients, rows[is_first]), np.array([each.situation for each in lists]))
+        freedom = np.append(1, np.full(len(features), _SITUATION_SCALE))
+        return cls(features, coefficients, _logistic(firsts, labels[is_first], np.ones(len(lists)), freedom))
+
+    def of(self, strengths: Floats, situation: Sequence[float]) -> Floats:
+        """They never rise down the list. ``strengths`` must hold its first ten, if it has so many."""
+        log_odds = _log_odds(self.coefficients, _standings(strengths))
+        if self.of_the_first and len(log_odds):
+            log_odds[:1] = _log_odds(self.of_the_first, _first_rows(log_odds[:1], np.array([situation], np.float32)))
+        return np.minimum.accumulate(_chances(log_odds))
+
+
+def _first_rows(log_odds: Floats, situations: Floats) -> Floats:
+    """Rates, counts and ages all go on a scale of logarithms."""
+    return np.column_stack([log_odds, np.arcsinh(situations.astype(float) / _SMALL_RATE)])
 
 
 def _standings(strengths: Floats) -> Floats:
@@ -110,15 +147,24 @@ def _standings(strengths: Floats) -> Floats:
     return np.column_stack(columns)
 
 
-def _chances(coefficients: list[float], rows: Floats) -> Floats:
-    return (1 + np.tanh(((rows * coefficients[1:]).sum(axis=1) + coefficients[0]) / 2)) / 2
+def _log_odds(coefficients: list[float], rows: Floats) -> Floats:
+    return (rows * coefficients[1:]).sum(axis=1) + coefficients[0]
 
 
-def _logistic(rows: Floats, labels: Mask, weights: Floats) -> list[float]:
-    """The intercept, and then the weights. Half an average example of each outcome keeps a tiny sample from 0 or 1."""
+def _chances(log_odds: Floats) -> Floats:
+    return (1 + np.tanh(log_odds / 2)) / 2
+
+
+def _logistic(rows: Floats, labels: Mask, weights: Floats, freedom: Floats | float = 1) -> list[float]:
+    """The intercept, and then the weights. Half an average example of each outcome keeps a tiny sample from 0 or 1.
+
+    Args:
+        freedom: For each column, how far from 0 its standardised weight is expected to be.
+    """
     from sklearn.linear_model import LogisticRegression
 
     centres, spreads = (rows.mean(axis=0), rows.std(axis=0) + 1e-6) if len(rows) else np.ones((2, rows.shape[1]))
+    spreads = spreads / freedom
     standardised = np.vstack([(rows - centres) / spreads, np.zeros((2, rows.shape[1]))])
     weights = np.append(weights * len(weights) / (weights.sum() or 1), [0.5, 0.5])
     with one_blas_thread():
