@@ -299,3 +299,18 @@ def test_a_questions_proximity_is_to_earlier_posts_alone(spark, tmp_path):
     scores = method.of_posts(community.numbers_of(["asker"]), np.array([pd.Timestamp("2024-03-01T06:00Z").timestamp()]))
     expected = {"after": 0, "asker": 0, "at once": 0, "before": (1 + 1 + (1 + 0.75) / 2) / 4}
     assert dict(zip(community.ids.to_pylist(), scores[0], strict=True)) == pytest.approx(expected)
+
+
+def test_an_old_export_ranks_as_a_fresh_one_but_its_reasons_tell_their_age(model):
+    fresh, stale = (model.route(QUESTION | {"created_at": CUT + timedelta(days=days)}, 3) for days in (0, 400))
+    assert [(each["candidate"], each["score"]) for each in fresh] == [
+        (each["candidate"], each["score"]) for each in stale
+    ]
+    assert "1 year ago" in stale[0]["reason"]
+    assert not any("last 30 days" in each["reason"] for each in stale)
+
+
+def test_an_expert_who_has_long_been_silent_is_not_asked(model):
+    model.observe(post("busy", "much later", CUT + timedelta(days=200), text="still here"))
+    found = model.route(QUESTION | {"created_at": CUT + timedelta(days=201)})
+    assert [each["candidate"] for each in found if each["probability"]] == ["busy"]

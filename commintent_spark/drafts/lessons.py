@@ -63,7 +63,7 @@ def fit_predictor(
             final, checked = method, with_an_answer[cut:]
             lists = [(rows[:, 0], labels) for rows, labels in _lists(table, checked, 1)]
         else:
-            names = list(kind.features_of(kind.shortlist(blank)))
+            names = list(kind.features_of(kind.shortlist.of(blank)))
             final, trial = _fit_ranker(kind, names, table, with_an_answer, seed, threads)
             # A rule has learned from none of them.
             checked = with_an_answer[cut if trial.is_learned else 0 :]
@@ -91,7 +91,7 @@ def _lesson(
         listed, scores, real = ranked(method, everyone, DEPTH)
         labels, rows = np.isin(listed[:real], everyone.candidates[is_right]), method.strengths(scores[:real])
     elif is_right.any() and not isinstance(method, Method):
-        shortlist = method.shortlist(everyone)
+        shortlist = method.shortlist.of(everyone)
         columns = method.features_of(shortlist)
         labels, rows = is_right[shortlist.places], as_matrix(columns, list(columns))
     situation = np.array(list(TASKS[task].situation(everyone).values()), np.float32)

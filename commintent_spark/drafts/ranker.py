@@ -38,7 +38,7 @@ class Ranker(Scorer, Method):
         return cls.signals.features(shortlist, np.array([0, size]), np.ones(size, bool))
 
     def score(self, features: Features) -> Floats:
-        shortlist, scores = self.shortlist(features), np.zeros(len(features.candidates))
+        shortlist, scores = self.shortlist.of(features), np.zeros(len(features.candidates))
         if len(shortlist.places):
             matrix = as_matrix(self.features_of(shortlist), self.features)
             features.memo["shortlisted"] = shortlist.own.candidates, matrix

@@ -21,6 +21,10 @@ class Shortlist(ABC):
     everyone: Features
     _traces: dict[tuple[str, str], Floats] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, everyone: Features) -> "Shortlist":
+        return cls(everyone)
+
     @abstractmethod
     def sources(self) -> Iterator[Ints]:
         """The places among everyone that each source brings. Each has a fixed budget."""

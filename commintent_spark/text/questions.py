@@ -11,13 +11,15 @@ _SEEKS_HELP = regex.compile(
     r"""\b(?:
     how\ (?:to|(?:do|can|could|should|would|does)\ (?:i|we|you|one))
     | (?:can|could|would|does|did|has|is)\ (?:any|some)\ ?(?:one|body)
-    | (?:any|some)\ ?(?:one|body)\ (?:knows?|help|else)
+    | (?:any|some)\ ?(?:one|body)\ (?:knows?|help|else|faced|seen|tried)
     | (?:is|are)\ there\ (?:a|an|any|some) | is\ it\ possible | (?:can|could)\ you\ (?:please|help|tell|explain)
-    | (?:please|pls|need|needs|needed|any|some|for)\ (?:help|advice|advise|guidance|assistance|ideas?|pointers?)
+    | (?:please|pls|need|needs|needed|any|some|for)
+      \ (?:help|advice|advise|guidance|assistance|ideas?|pointers?|suggestions?)
     | help\ (?:me|with|needed|please) | i(?:\ am|'m|\ was)?\ wonder(?:ing)? | (?:a|quick|my)\ (?:question|doubt)
     | (?:i|we)(?:\ am|'m|m|\ are|'re|\ was|'ve\ been|\ have\ been)
       \ (?:trying|getting|facing|having|stuck|struggling|unable|not\ able)
-    | i\ (?:can't|cannot|can\ not|couldn't|don't\ (?:know|understand)) | (?:would\ like|want)\ to\ know
+    | i\ (?:can't|cannot|can\ not|couldn't|don't\ (?:know|understand))
+    | (?:would\ like|want|wanted)\ to\ (?:know|ask|check)
     | (?:getting|get|got|facing|gives|throws)\ (?:\w+\ ){0,3}(?:error|exception|issue)
     | (?:not|doesn't|isn't|stopped)\ work(?:ing)? | (?:fails?|failed|failing)\ (?:to|with) | thanks\ in\ advance
     )\b""",
@@ -27,7 +29,7 @@ _ANNOUNCES = regex.compile(
     r"""<!(?:channel|here|everyone)|(?<!\w)@(?:channel|here|everyone|all)\b|\[(?:ann\w*|jobs?|cfp)\]|\b(?:
     announc(?:ing|ement)
     | (?:happy|pleased|excited|glad|proud|thrilled|delighted|like)\ to\ (?:announce|share|introduce)
-    | (?:is|are)\ now\ (?:available|out|live|open) | (?:has\ been|is|just)\ released | new\ release
+    | (?:is|are)\ now\ (?:available|out|live|open) | (?:has\ been|is|just)\ released | \d\ released | new\ release
     | we(?:\ are|'re)\ hiring | job\ (?:opening|posting|offer|opportunity)
     | call\ for\ (?:papers|abstracts|proposals|speakers)
     | register\ (?:now|here|today|at) | registration\ is | join\ us | save\ the\ date | reminder | webinar | meetup

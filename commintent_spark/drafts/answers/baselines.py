@@ -16,14 +16,11 @@ class MostAnswers(Method):
         return Precedents.of(features).answered(features.candidates).share(*self.weighing)
 
     def explain(self, features: Features) -> list[str]:
-        return reasons.anywhere(features)
+        return reasons.lately(features)
 
 
 class MostAnswersInGroup(MostAnswers):
     weighing = ("here", 14)
-
-    def explain(self, features: Features) -> list[str]:
-        return reasons.here(features)
 
 
 class SimilarQuestions(MostAnswers):

@@ -50,7 +50,7 @@ class Precedents:
     @classmethod
     def of(cls, features: Features) -> "Precedents":
         if "precedents" not in features.memo:
-            features.memo["precedents"] = cls(features)
+            features.memo["precedents"] = cls(features.without_gap())
         return features.memo["precedents"]
 
     @cached_property
@@ -99,6 +99,8 @@ class Precedents:
         """A row for each question and a column for each of ``_COLUMNS``, and those columns' totals."""
         half_lives, likenesses = np.array(KINDS["any"][1], np.float32)[:, None], self._likenesses()
         decays = np.exp(np.minimum(self.ages / half_lives, _MOST_HALF_LIVES) * np.float32(-np.log(2)))
+        # A question that has been posted already is no precedent for itself.
+        decays[:, self.questions["thread"] == self._draft.thread] = 0
         return _products(np.array([likenesses[kind] for kind in KINDS], np.float32), decays, _KIND_OF, _OF_ANY)
 
     def _likenesses(self) -> Arrays:

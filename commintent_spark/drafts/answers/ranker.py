@@ -13,7 +13,7 @@ _LISTS_SEEN, _FEWEST_EPOCHS, _MOST_EPOCHS = 6_000, 12, 48
 
 @dataclass(frozen=True)
 class AnswerRanker(Ranker):
-    shortlist, signals, backups = AnswerShortlist, SIGNALS, ("here", "answers", "writes")
+    shortlist, signals, backups = AnswerShortlist, SIGNALS, ("subject", "answers", "writes", "active")
     # Only one that heeds what the question says.
     rules = {"subject.blend": SIGNALS.rules["subject.blend"]}  # noqa: RUF012
 

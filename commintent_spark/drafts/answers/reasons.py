@@ -3,9 +3,10 @@
 import numpy as np
 
 from commintent_spark.drafts.answers.precedents import Precedents
+from commintent_spark.drafts.events import SECONDS_PER_DAY
 from commintent_spark.drafts.features import Features
 from commintent_spark.kernels.arrays import Mask
-from commintent_spark.text.wording import ago, counted
+from commintent_spark.text.wording import ago, counted, joined
 
 # One shared word, even a rare one, is too often chance.
 _SIMILAR, _WORDS_IN_COMMON = 0.2, 2
@@ -21,18 +22,18 @@ def of_the_author(features: Features) -> list[str]:
     return _answered(features, Precedents.of(features).is_authors, "question", " of yours")
 
 
-def here(features: Features) -> list[str]:
-    return _lately_or_ever(features, Precedents.of(features).is_here, " here")
-
-
-def anywhere(features: Features) -> list[str]:
-    return _lately_or_ever(features, np.ones(len(Precedents.of(features).ages), bool), "")
-
-
-def _lately_or_ever(features: Features, which: Mask, where: str) -> list[str]:
-    is_recent = which & (Precedents.of(features).ages < _LATELY_DAYS)
-    lately = _answered(features, is_recent, "question", f"{where} in the last {_LATELY_DAYS} days", is_dated=False)
-    return [recent or ever for recent, ever in zip(lately, _answered(features, which, "question", where), strict=True)]
+def lately(features: Features) -> list[str]:
+    """In the draft's group where that tells more, and in the last 30 days where they have."""
+    precedents = Precedents.of(features)
+    is_recent = features.now - precedents.questions["seconds"] < _LATELY_DAYS * SECONDS_PER_DAY
+    is_here, when = precedents.is_here & ~precedents.is_here.all(), f" in the last {_LATELY_DAYS} days"
+    phrases = (
+        _answered(features, is_recent & is_here, "question", f" here{when}", is_dated=False),
+        _answered(features, is_recent, "question", when, is_dated=False),
+        _answered(features, is_here, "question", " here"),
+        _answered(features, np.ones_like(is_here), "question"),
+    )
+    return joined(*phrases, most=1)
 
 
 def _answered(features: Features, which: Mask, noun: str, ending: str = "", is_dated: bool = True) -> list[str]:

@@ -69,8 +69,8 @@ SIGNALS: Signals[AnswerShortlist, Features] = Signals(
         ignoring_features(reasons.similar),
         rules={"blend": "who answers such questions lately"},
     ),
-    Signal("answers", "answers to any question", _answering, ignoring_features(reasons.anywhere)),
-    Signal("here", "answers in the group", _of("here"), ignoring_features(reasons.here)),
+    Signal("answers", "answers to any question", _answering, ignoring_features(reasons.lately)),
+    Signal("here", "answers in the group", _of("here"), ignoring_features(reasons.lately)),
     Signal("author", "answers to the author", _of("authors", "joined"), ignoring_features(reasons.of_the_author)),
     Signal("occasion", "the hour, and newcomers", _of("hour", "newcomers")),
     Signal(

@@ -9,6 +9,7 @@ _WEIGHINGS = (("any", 14), ("here", 14), ("here", 365), ("like2", 60), ("authors
 
 
 def situation(features: Features) -> dict[str, float]:
+    features = features.without_gap()
     draft, answered = features.draft, Precedents.of(features).with_an_answer
     sent, days = features.history.people["sent"][draft.author], features.now / SECONDS_PER_DAY
     return {

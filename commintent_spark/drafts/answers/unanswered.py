@@ -35,7 +35,8 @@ def route_unanswered(batch: Batch, options: RouteSettings, top: int, at_least: f
     log.info("  %s in the archive's last %g days", counted(count, "unanswered question"), options.recent_days)
     if not count:
         return batch.past.scratch.frame_of(schema.empty_table(), "answerers")
-    # Nothing speaks for a filler, so none is troubled.
+    # They are sent on now, so they go by who is here now. Nothing speaks for a filler, so none is troubled.
+    questions = questions.withColumn("micros", F.lit(_end_of(batch.past) + 1))
     place = scratch.save(batch.lists(questions, top + _RESERVES, at_least).where("score > 0"), "offers")
 
     def share(_: int) -> list[pa.RecordBatch]:
@@ -50,7 +51,7 @@ def route_unanswered(batch: Batch, options: RouteSettings, top: int, at_least: f
 
 def unanswered(data: Dataset, recent_days: float) -> DataFrame:
     """A bot neither asks nor answers. In a chat, to address the asker there within a day is an answer too."""
-    since = micros(data.audit.latest) - round(recent_days * _MICROS_PER_DAY) if data.audit.latest else UNDATED
+    since = _end_of(data) - round(recent_days * _MICROS_PER_DAY)
     bots = data.users.where("is_bot").selectExpr("user AS author")
     posts = as_events(data.events).where(f"dst IS NULL AND micros >= {since}").join(bots, "author", how="left_anti")
     in_threads = posts.selectExpr("thread_id AS thread", "author AS other")
@@ -69,6 +70,10 @@ def unanswered(data: Dataset, recent_days: float) -> DataFrame:
         .join(addresses, F.expr(f"author = addressee AND author != other AND {is_addressed}"), how="left_anti")
     )
     return silent.mapInArrow(_asking, silent.schema)
+
+
+def _end_of(data: Dataset) -> int:
+    return micros(data.audit.latest) if data.audit.latest else UNDATED
 
 
 def _asking(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
