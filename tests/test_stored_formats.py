@@ -43,6 +43,17 @@ def test_a_model_gives_the_same_lists_before_and_after_saving(stored, method):
     assert model.observe(post("user1", "c"))
 
 
+def test_a_model_says_to_train_again_for_answers_and_probabilities(spark, command, stored):
+    draft = ("--author", "user1", "--text", "pump")
+    many = ("--history", stored / "ingested", "--out", stored / "out")
+    for call, *options in (("route", *draft), ("route", *many), ("suggest", *draft, "--at-least", 0.1)):
+        status, said = command(call, stored / "ranker", *options)
+        assert (status, "Train it again" in said) == (2, True)
+    drafts = spark.createDataFrame([("d", "user1", "2025-01-01")], ["post_id", "author", "created_at"])
+    found = ci.suggest(stored / "ranker", drafts, ci.read(spark, stored / "ingested"), top=2)
+    assert (found.count(), "probability" in found.columns) == (2, False)
+
+
 def test_ingested_tables_open_whole_and_give_the_same_lists(spark, command, stored):
     data = ci.read(spark, stored / "ingested")
     kept = {

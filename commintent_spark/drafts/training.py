@@ -46,7 +46,7 @@ def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch)
     derives_threads = lacks_threads(data)
     past = as_of(data, None, uses_undated(data, settings), scratch)
     past = with_threads(past, scratch) if derives_threads else past
-    questions = scratch.materialise(training_questions(past, settings), "questions")
+    questions = training_questions(past, settings, scratch)
     has_answers, has_mentions = not questions.where("size(mentions) > 0").isEmpty(), has_any_mention(past)
     methods = {MENTIONS: method_name} if has_mentions or method_name not in LEARNERS else {}
     if not (methods or has_answers):
@@ -78,10 +78,11 @@ def has_any_mention(data: Dataset) -> bool:
     return not cases.mentioning(data).isEmpty()
 
 
-def training_questions(data: Dataset, settings: Settings) -> DataFrame:
-    return cases.latest(
-        cases.questions(data).where("weight > 0 OR size(mentions) > 0"), settings.ranker.training_questions
-    )
+def training_questions(data: Dataset, settings: Settings, scratch: Scratch) -> DataFrame:
+    """Those that may yet be answered teach only the ranker, and in a busy community would crowd out the rest."""
+    every, most = scratch.materialise(cases.questions(data), "questions"), settings.ranker.training_questions
+    unsettled = cases.latest(every.where("weight = 0 AND size(mentions) > 0"), most // 4 + 1)
+    return cases.latest(every.where("weight > 0").unionByName(unsettled), most)
 
 
 def mention_method(name: str, timeline: Timeline, data: Dataset, settings: Settings, scratch: Scratch) -> Method:

@@ -57,7 +57,7 @@ def in_time(replay: Replay, names: Sequence[str], community: Community | None = 
     own = [name for name in names if name != PROXIMITY] or ["most-answers"]
     calibrated = "ranker" if "ranker" in own else own[0]
     predictors = {name: Predictor(ANSWERS, name, TASKS[ANSWERS].method(name)()) for name in own if name != calibrated}
-    earlier = training.training_questions(replay.past, settings)
+    earlier = training.training_questions(replay.past, settings, scratch)
     predictors[calibrated] = training.answer_predictor(calibrated, replay.timeline, earlier, settings, scratch)
     with step(scratch.engine, f"Ranking for {count:,} test questions"):
         lists = lists_of(predictors, replay.timeline, questions, scratch)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.resources import files
 from itertools import chain
 from typing import NamedTuple
 
@@ -24,65 +25,7 @@ _ENGLISH_SHARE, _ENGLISH_STOP_SHARE = 0.75, 0.2
 _GREETINGS = frozenset(
     ["hi", "hey", "hello", "dear", "thanks", "thx", "cc", "cheers", "regards", "welcome", "congrats"]
 )
-_CHATTER = frozenset(
-    [
-        "afaik",
-        "anyways",
-        "asap",
-        "aren",
-        "atm",
-        "btw",
-        "cant",
-        "couldn",
-        "didnt",
-        "doesnt",
-        "dont",
-        "dude",
-        "edit",
-        "etc",
-        "folks",
-        "fwiw",
-        "fyi",
-        "gonna",
-        "gotcha",
-        "gotta",
-        "guys",
-        "haha",
-        "hahaha",
-        "hehe",
-        "hmm",
-        "hmmm",
-        "idk",
-        "iirc",
-        "imho",
-        "imo",
-        "isnt",
-        "kinda",
-        "lmao",
-        "lol",
-        "nope",
-        "nvm",
-        "ohh",
-        "okay",
-        "omg",
-        "oops",
-        "pls",
-        "plz",
-        "stuff",
-        "tbh",
-        "thats",
-        "thnx",
-        "wanna",
-        "whats",
-        "wont",
-        "wow",
-        "yay",
-        "yea",
-        "yeah",
-        "yep",
-        "yup",
-    ]
-)
+_CHATTER = frozenset((files(__package__) / "data/chatter.txt").read_text(encoding="utf-8").split())
 # Words for the conversation itself.
 _TALK = "answer attachment channel comment example link message post question reply screenshot snippet thread wikipedia"
 _NO_SUBJECTS = (
