@@ -147,7 +147,7 @@ def _text(event: Event) -> str:
 
 def _wording(text: str) -> list[str]:
     """Without punctuation or spacing, which would show where an @name stood."""
-    words = _WORDS.findall(markup.without_markup(text[:_CHARACTERS_OF_WORDING].lower()))
+    words = _WORDS.findall(markup.without_mentions(text)[:_CHARACTERS_OF_WORDING].lower())
     return [f"{min(len(words), 3)} words", *(f"{end} {words[end]}" for end in (0, -1) if words), *words]
 
 

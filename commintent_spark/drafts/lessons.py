@@ -69,7 +69,9 @@ def fit_predictor(
             checked = with_an_answer[cut if trial.is_learned else 0 :]
             lists = [_listed(trial, *own) for own in _lists(table, checked, len(names))]
         situations = _column(table, "situation", checked, np.float32)
-        shares = Shares.fit([Checked(*own, each) for own, each in zip(lists, situations, strict=True)], situation_names)
+        # For answers, to correct the first share by the situation only did harm as a community changed.
+        correcting = situation_names if task == MENTIONS else []
+        shares = Shares.fit([Checked(*own, each) for own, each in zip(lists, situations, strict=True)], correcting)
         again = (np.count_nonzero(relevant > 1) + 0.5) / (len(with_an_answer) + 1) if task == MENTIONS else None
         return Predictor(task, name, final, Calibration(_fit_gate(table, order, situation_names, seed), shares, again))
 

@@ -117,7 +117,7 @@ class Shares:
         rows = np.concatenate([_standings(np.zeros(0)), *(_standings(each.strengths) for each in lists)])
         labels = np.concatenate([np.zeros(0, bool), *(each.labels for each in lists)])
         coefficients = _logistic(rows, labels, np.ones(len(rows)))
-        if len(lists) < _FEWEST_TO_CORRECT:
+        if not features or len(lists) < _FEWEST_TO_CORRECT:
             return cls([], coefficients, [])
         is_first = rows[:, 1] == 0
         firsts = _first_rows(_log_odds(coefficients, rows[is_first]), np.array([each.situation for each in lists]))

@@ -51,11 +51,15 @@ def without_markup(lower_case_text: str) -> str:
     # The substring tests are many times cheaper than the patterns, and most posts pass none.
     if "://" in text or "www." in text:
         text = _URLS.sub(" ", text)
-    if "@" in text or "[[user:" in text:
-        text = _NAMES.sub(" ", text)
+    text = without_mentions(text)
     if "#" in text:
         text = _TAGS.sub(" ", text)
     return text
+
+
+def without_mentions(text: str) -> str:
+    """Without its linked names, and the first word of each @name."""
+    return _NAMES.sub(" ", text) if "@" in text or "[[user:" in text else text
 
 
 def inert(text: str) -> str:
