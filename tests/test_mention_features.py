@@ -23,7 +23,7 @@ def test_the_worked_example(command, tmp_path):
 
     expected = pd.read_csv(DATA / "mention-features.csv", index_col=["post_id", "candidate"]).sort_index()
     actual = pd.read_parquet(out / "suggestions")
-    assert list(actual.columns) == ["post_id", "candidate", "rank", "score", "reason", *PAPER_FEATURES]
+    assert list(actual.columns) == ["post_id", "candidate", "rank", "score", "probability", "reason", *PAPER_FEATURES]
     actual = actual.set_index(["post_id", "candidate"]).sort_index()
     pd.testing.assert_frame_equal(actual[expected.columns], expected, check_dtype=False, atol=1e-7)
 
@@ -120,7 +120,7 @@ def test_the_model_keeps_leaving_people_and_groups_out_of_any_history(command, t
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("hello @nobody", "This archive has no mentions"), ("hello @bob", "too little to learn from")]
+    ("text", "message"), [("hello @nobody", "The archive has no mentions"), ("hello @bob", "too little to learn from")]
 )
 def test_an_archive_that_teaches_nothing_is_told_so(command, tmp_path, text, message):
     archive = write_tables(tmp_path / "archive", posts=[post("ann", text=text), post("bob", text="hi")])

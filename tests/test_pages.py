@@ -5,7 +5,8 @@ import shutil
 
 import pandas as pd
 import pytest
-from helpers import contents_of, post, write_tables
+from forum import forum
+from helpers import contents_of, post, texts_below, write_tables
 from playwright.sync_api import expect
 
 import commintent_spark as ci
@@ -78,6 +79,20 @@ def test_names_and_tags_stay_text(spark, visit, tmp_path):
     expect(page.locator("#person h2 bdi")).to_have_text(odd)
     expect(page.locator("#person li p")).to_have_text(f"you both use #{odd}")
     assert page.locator("img").count() == 0
+
+
+def test_a_run_also_introduces_people_and_routes_open_questions(command, tmp_path):
+    posts = forum(260)
+    posts.append(post("asker1", "open", posts[-1]["created_at"], text="Why does the pump valve leak?", group="help"))
+    out = tmp_path / "out"
+    assert (
+        command("run", write_tables(tmp_path / "in", posts=posts), "--out", out, "--set=privacy.opt_out=busy")[0] == 0
+    )
+    answerers = pd.read_parquet(out / "answerers")
+    assert answerers.query("post_id == 'open'").candidate.iloc[0] == "pumps"
+    assert set(pd.read_parquet(out / "messages").user) == set(pd.read_parquet(out / "introductions").user) != set()
+    assert "Answers are best predicted by" in (out / "report.html").read_text(encoding="utf-8")
+    assert '"busy"' not in texts_below(out).replace("'", '"')
 
 
 def test_the_runs_model_can_be_used_and_saved_in_place(demo):

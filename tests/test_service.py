@@ -23,6 +23,8 @@ from slack_sdk.signature import SignatureVerifier
 
 import commintent_spark as ci
 from commintent_spark import Suggester, UserError
+from commintent_spark.engine.storage import Location
+from commintent_spark.publish.folder import held
 from commintent_spark.service.served_model import ServedModel
 
 TOKEN = "a-token-for-tests-only"
@@ -182,6 +184,14 @@ def test_someone_who_opts_out_is_erased_from_the_folder(folder):
         assert not served.observe(message("busy", 2))
 
 
+def test_erasing_leaves_a_folder_that_a_training_holds_alone(folder):
+    with closing(ServedModel(folder, ci.Settings())) as served, held(Location.of(folder)):
+        before = (folder / "model.npz").read_bytes()
+        served.opt_out("asker17")
+        served.erase()
+        assert (folder / "model.npz").read_bytes() == before
+
+
 def test_a_newly_trained_model_is_taken_up_with_no_request_or_opt_out_lost(command, folder, tmp_path):
     exported = post("from the export", "new", END + timedelta(minutes=10), text="pump")
     archive = write_tables(tmp_path / "in", posts=[*POSTS, exported])
@@ -236,7 +246,8 @@ def test_slacks_other_events_take_posts_back_and_keep_people_up_to_date(trained)
     model.observe(message("app", 2, bot_id="B1", thread_ts=asked["event"]["ts"]))
     model.observe({"type": "user_change", "user": {"id": "pumps", "deleted": True, "profile": {}}})
     model.observe({"type": "team_join", "user": {"id": "U9", "name": "ida", "profile": {"email": "ida@example.org"}}})
-    assert {"app", "pumps", "U9"} & set(people(model.route(AHEAD, 100))) == {"U9"}
+    model.observe(message("partner", 2, thread_ts=asked["event"]["ts"]) | {"is_ext_shared_channel": True})
+    assert {"app", "partner", "pumps", "U9"} & set(people(model.route(AHEAD, 100))) == {"U9"}
     assert (model.id_of("ida@example.org"), len(model.memory.history.questions)) == ("U9", questions + 1)
     tombstone = {"type": "message", "subtype": "tombstone", "ts": asked["event"]["ts"]}
     model.observe(message(None, 3, subtype="message_changed", message=tombstone))

@@ -23,6 +23,7 @@ def section(found: Findings) -> Section:
         _add_introductions(result, found)
         _add_people(result, found)
         _add_sweeps(result, found)
+    result.add_gap("No introductions were made", found.gaps.get("introductions"))
     return result
 
 

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -76,15 +76,15 @@ class ServedModel:
         """Take those who opted out from the model's file. Taking that up then takes them from the journal."""
         if self._opt_outs.people <= self._erased:
             return
-        with ExitStack() as stack:
-            try:
-                staged = stack.enter_context(held(self._place, patience=0))
-            except UserError:
-                # A training holds the folder, so this waits for another turn.
-                return
+        version, staged = self._file_version(), self._place / SERVICE_FOLDER / "erasing"
+        try:
             Suggester.load(self._folder).stage(Staging(staged))
-            for name in MODEL_OUTPUTS:
-                _put_in_place(Path(staged.path, name), self._folder / name)
+            # The folder is held only for the moves, so that no training is turned away. If one has it, this can wait.
+            with suppress(UserError), held(self._place, patience=0):
+                for name in MODEL_OUTPUTS if self._file_version() == version else ():
+                    _put_in_place(Path(staged.path, name), self._folder / name)
+        finally:
+            staged.delete()
 
     def close(self) -> None:
         with self._lock:

@@ -26,14 +26,18 @@ def rows_of(given: Mapping[str, Any], is_known: Callable[[str], bool]) -> tuple[
         event = given["event"] if given["type"] == "event_callback" else dict(given)
         if event["type"] in _OF_A_USER:
             return None, _user(event["user"])
-        return _post(event, is_known) if event["type"] == "message" else (None, None)
+        return (
+            _post(event, bool(given.get("is_ext_shared_channel")), is_known)
+            if event["type"] == "message"
+            else (None, None)
+        )
     except KeyError as missing:
         raise UserError(f"The event has no {missing}, as one from Slack must.") from None
     except (TypeError, AttributeError):
         raise UserError("The event is not shaped like one from Slack.") from None
 
 
-def _post(event: Json, is_known: Callable[[str], bool]) -> tuple[Json | None, Json | None]:
+def _post(event: Json, is_shared: bool, is_known: Callable[[str], bool]) -> tuple[Json | None, Json | None]:
     # The others are "group", for a private channel, "im", "mpim" and "app_home". One that does not say is private.
     channel = slack.Channel(event["channel"], event["channel"], private=event.get("channel_type") != "channel")
     # Deleting a thread's first post only edits it into a tombstone. Other edits leave the first version counted.
@@ -45,9 +49,10 @@ def _post(event: Json, is_known: Callable[[str], bool]) -> tuple[Json | None, Js
         return None, None
     post = {name: getattr(message, name) for name in _POST_COLUMNS}
     post |= {"mentions": list(filter(None, message.mentions)), "hashtags": list(message.hashtags)}
-    # A member may post through an app, so only someone whom the export did not list is taken for a bot.
-    is_a_bot = bool(event.get("bot_id")) and not channel.private and not is_known(message.author)
-    return post | {"private": channel.private}, {"user": message.author, "is_bot": True} if is_a_bot else None
+    # A member may post through an app, or among another company's people, so these tell only of someone unknown.
+    marks = {"is_bot": bool(event.get("bot_id")), "is_guest": is_shared}
+    is_telling = any(marks.values()) and not channel.private and not is_known(message.author)
+    return post | {"private": channel.private}, {"user": message.author, **marks} if is_telling else None
 
 
 def _user(record: Json) -> Json | None:
