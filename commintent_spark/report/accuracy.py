@@ -56,6 +56,11 @@ def verdicts(accuracy: pd.DataFrame, metric: str) -> str:
     return " ".join(filter(None, (verdict(accuracy, method, metric) for method in methods if method in NOT_BASELINES)))
 
 
+def winner(accuracy: pd.DataFrame, method: str, task: str) -> str:
+    is_alone = accuracy.method.nunique() == 1
+    return f"The {method} method was tested." if is_alone else f"{task} are best predicted by {method}."
+
+
 def caution(cases: int) -> str:
     return " With so few cases, take this as a hint only." if cases < _TOO_FEW_CASES else ""
 

@@ -24,11 +24,7 @@ def _add_ranking(result: Section, found: Findings) -> None:
     table, facts = found.tables["answer_accuracy"], found.facts["answers"]
     best = accuracy.best_first(table, "MRR@10").iloc[0]
     first, five = (accuracy.mean_of(table, best.method, metric) for metric in ("Hit@1", "Hit@5"))
-    lead = (
-        f"Answers are best predicted by {best.method}."
-        if table.method.nunique() > 1
-        else f"The {best.method} method was tested."
-    )
+    lead = accuracy.winner(table, best.method, "Answers")
     result.headlines.append(
         f"{lead} Of {counted(best.cases, 'later question')} that got an answer, its first choice answered {first:.0%}, "
         f"and one of its first five {five:.0%}.{accuracy.caution(best.cases)}"

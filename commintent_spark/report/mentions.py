@@ -41,11 +41,7 @@ def _add_ranking(result: Section, found: Findings) -> None:
     table, facts = found.tables["mention_accuracy"], found.facts["mentions"]
     best = accuracy.best_first(table, "MRR@10").iloc[0]
     first, ten = (accuracy.mean_of(table, best.method, metric) for metric in ("Hit@1", "Hit@10"))
-    lead = (
-        f"Mentions are best predicted by {best.method}."
-        if table.method.nunique() > 1
-        else f"The {best.method} method was tested."
-    )
+    lead = accuracy.winner(table, best.method, "Mentions")
     result.headlines.append(
         f"{lead} In {counted(best.cases, 'later post')}, the person mentioned was its first suggestion {first:.0%} of "
         "the time, "
