@@ -124,6 +124,8 @@ class Encoder:
         )
 
     def _digests(self, events: Sequence[Event]) -> list[Digest]:
+        if len(known := [event.digest for event in events if event.digest]) == len(events):
+            return known
         texts, terms = self.words(events) if self._reads_text else ([""] * len(events), [[] for _ in events])
         # The added first column wins only where there is no topic, and then gives NONE.
         topics = np.column_stack([np.zeros(len(events)), self._topics.mixes(texts, terms)]).argmax(axis=1) - 1

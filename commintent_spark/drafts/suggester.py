@@ -32,7 +32,7 @@ from commintent_spark.text.keys import name_key
 
 MODEL_OUTPUTS = (MODEL_FILE, "topics.json")
 # Events are taken in together, since most of the cost is for each call. A suggestion may have to wait for this many.
-_EVENTS_AT_ONCE = 64
+_EVENTS_AT_ONCE = 16
 # A draft stamped this near to the clock is being written now, even if another thread's post has overtaken it.
 _LIVE_MICROS = 60_000_000
 _SECONDS_THAT_A_SAVE_WAITS = 60

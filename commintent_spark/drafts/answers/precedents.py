@@ -9,7 +9,7 @@ from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.answers import Answers
 from commintent_spark.drafts.ledgers.questions import LEADING_WORDS
 from commintent_spark.drafts.ledgers.traces import FIRST
-from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints
 from commintent_spark.kernels.compiled import compiled
 
 KINDS: dict[str, tuple[float, tuple[float, ...]]] = {
@@ -35,6 +35,8 @@ _LEADING_WEIGHT = 2.5
 _EXTRA_WORDS = 10
 # Smaller weights would be subnormal floats, which are slow.
 _MOST_HALF_LIVES = 40
+# Their weights fit in the fastest cache.
+_QUESTIONS_AT_ONCE = 128
 
 
 class Precedents:
@@ -45,6 +47,7 @@ class Precedents:
         self.questions = features.history.questions.rows
         self.ages = ((features.now - self.questions["seconds"]) / SECONDS_PER_DAY).astype(np.float32)
         self.is_here = self.questions["group"] == features.draft.group
+        self._answers_by: dict[int, tuple[Ints, Floats]] = {}
         self.is_authors = self.questions["person"] == features.draft.author
 
     @classmethod
@@ -57,20 +60,29 @@ class Precedents:
     def answers(self) -> Answers:
         return self._history.answers()
 
+    def answers_by(self, people: Ints) -> list[tuple[Ints, Floats]]:
+        """Each one's questions, and the times of their answers."""
+        for person in set(people.tolist()) - self._answers_by.keys():
+            own = np.flatnonzero(self.answers.people == person)
+            self._answers_by[person] = self.answers.questions[own], self.answers.seconds[own]
+        return [self._answers_by[person] for person in people.tolist()]
+
     @cached_property
     def similarity(self) -> tuple[Floats, Ints]:
         """Of each question to the draft: about the cosine of their tf-idf vectors, and how many words they share."""
         words = self._draft.words
-        question, word, is_leading = _shared_words(self.questions["words"], self.questions["size"], words)
+        question, word, is_leading, uses = _shared_words(self.questions["words"], self.questions["size"], words)
         count = len(self.ages)
         # In units of a typical word's, which stands in for the rarity of the question's other words.
-        rarity = np.log((count + 1) / (np.bincount(word, minlength=len(words)) + 1)) / (0.6 * np.log(count + 2))
+        rarity = np.log((count + 1) / (uses + 1)) / (0.6 * np.log(count + 2))
         own = rarity * np.where(np.arange(len(words)) < LEADING_WORDS, _LEADING_WEIGHT, 1)
-        products = np.bincount(question, (own * rarity)[word] * np.where(is_leading, _LEADING_WEIGHT, 1), count)
+        products, shared = _dot_products(
+            question, word, is_leading, np.outer([1, _LEADING_WEIGHT], own * rarity), count
+        )
         sizes = self.questions["size"]
         lengths = sizes + np.minimum(sizes, LEADING_WORDS) * (_LEADING_WEIGHT**2 - 1) + _EXTRA_WORDS
         cosines = products / np.sqrt(lengths * (np.sum(own**2) + 1e-9))
-        return cosines.astype(np.float32), np.bincount(question, minlength=count)
+        return cosines.astype(np.float32), shared
 
     def answered(self, people: Ints) -> "Sums":
         slots, sums = self._answered
@@ -101,7 +113,8 @@ class Precedents:
         decays = np.exp(np.minimum(self.ages / half_lives, _MOST_HALF_LIVES) * np.float32(-np.log(2)))
         # A question that has been posted already is no precedent for itself.
         decays[:, self.questions["thread"] == self._draft.thread] = 0
-        return _products(np.array([likenesses[kind] for kind in KINDS], np.float32), decays, _KIND_OF, _OF_ANY)
+        weights = _products(np.array([likenesses[kind] for kind in KINDS], np.float32), decays, _KIND_OF, _OF_ANY)
+        return weights, _column_sums(weights)
 
     def _likenesses(self) -> Arrays:
         like, answers = self.similarity[0], self.answers
@@ -150,31 +163,57 @@ class Sums:
 
 
 @compiled
-def _products(likenesses: Floats, decays: Floats, kinds: Ints, half_lives: Ints) -> tuple[Floats, Floats]:
-    """For each question and column, a kind of likeness times a decay; and each column's total."""
-    weights, totals = np.empty((decays.shape[1], len(kinds)), np.float32), np.zeros(len(kinds))
-    for question in range(len(weights)):
+def _products(likenesses: Floats, decays: Floats, kinds: Ints, half_lives: Ints) -> Floats:
+    """For each question and column, a kind of likeness times a decay."""
+    weights = np.empty((decays.shape[1], len(kinds)), np.float32)
+    for first in range(0, len(weights), _QUESTIONS_AT_ONCE):
+        block = weights[first : first + _QUESTIONS_AT_ONCE]
         for column in range(len(kinds)):
-            weights[question, column] = likenesses[kinds[column], question] * decays[half_lives[column], question]
-            totals[column] += weights[question, column]
-    return weights, totals
+            like, decay = likenesses[kinds[column], first:], decays[half_lives[column], first:]
+            for question in range(len(block)):
+                block[question, column] = like[question] * decay[question]
+    return weights
 
 
 @compiled
-def _shared_words(words: Ints, sizes: Ints, wanted: Ints) -> tuple[Ints, Ints, Mask]:
-    """For each use of a wanted word: the question, the word's place in ``wanted``, and whether it leads there."""
-    places = np.full(np.iinfo(words.dtype).max + 1, -1, np.int8)
+def _column_sums(weights: Floats) -> Floats:
+    totals = np.zeros(weights.shape[1])
+    for question in range(len(weights)):
+        own = weights[question]
+        for column in range(len(own)):
+            totals[column] += own[column]
+    return totals
+
+
+@compiled
+def _shared_words(words: Ints, sizes: Ints, wanted: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """For each use of a wanted word: the question, its place in ``wanted`` and whether it leads. Then their counts."""
+    places = np.zeros(np.iinfo(words.dtype).max + 1, np.uint8)
     for place in range(len(wanted)):
-        places[wanted[place]] = place
-    room, found = sizes.sum(), 0
-    questions, which, is_leading = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.bool_)
+        places[wanted[place]] = place + 1
+    room, found = sizes.sum() + 1, np.uint64(0)
+    questions, which, is_leading = np.empty(room, np.uint32), np.empty(room, np.uint8), np.empty(room, np.uint8)
     for question in range(len(words)):
-        for column in range(sizes[question]):
-            place = places[words[question, column]]
-            if place >= 0:
-                questions[found], which[found], is_leading[found] = question, place, column < LEADING_WORDS
-                found += 1
-    return questions[:found], which[:found], is_leading[:found]
+        own = words[question]
+        # Every word is written down and only the wanted are kept, since a branch on that is hard to predict.
+        for column in range(np.uint64(sizes[question])):
+            place = places[own[column]]
+            questions[found], which[found], is_leading[found] = question, place - 1, column < LEADING_WORDS
+            found += np.uint64(place > 0)
+    uses = np.zeros(len(wanted), np.int64)
+    for place in which[:found]:
+        uses[place] += 1
+    return questions[:found], which[:found], is_leading[:found], uses
+
+
+@compiled
+def _dot_products(questions: Ints, words: Ints, is_leading: Ints, weights: Floats, size: int) -> tuple[Floats, Ints]:
+    """For each question, the sum of its shared words' ``weights[is_leading, word]``, and their number."""
+    sums, counts = np.zeros(size), np.zeros(size, np.int32)
+    for use in range(len(questions)):
+        sums[questions[use]] += weights[is_leading[use], words[use]]
+        counts[questions[use]] += 1
+    return sums, counts
 
 
 @compiled

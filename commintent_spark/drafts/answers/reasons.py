@@ -23,6 +23,14 @@ def of_the_author(features: Features) -> list[str]:
 
 
 def lately(features: Features) -> list[str]:
+    """Two signals say it."""
+    key = f"lately {features.candidates.tolist()}"
+    if key not in features.memo:
+        features.memo[key] = _lately(features)
+    return features.memo[key]
+
+
+def _lately(features: Features) -> list[str]:
     """In the draft's group where that tells more, and in the last 30 days where they have."""
     precedents = Precedents.of(features)
     is_recent = features.now - precedents.questions["seconds"] < _LATELY_DAYS * SECONDS_PER_DAY
@@ -37,11 +45,9 @@ def lately(features: Features) -> list[str]:
 
 
 def _answered(features: Features, which: Mask, noun: str, ending: str = "", is_dated: bool = True) -> list[str]:
-    answers = Precedents.of(features).answers
-    counting = which[answers.questions]
-    people, seconds, phrases = answers.people[counting], answers.seconds[counting], []
-    for candidate in features.candidates:
-        own = seconds[people == candidate]
+    phrases = []
+    for questions, seconds in Precedents.of(features).answers_by(features.candidates):
+        own = seconds[which[questions]]
         when = f"{', last' * (len(own) > 1)} {ago(features.now - own.max())}" if is_dated and len(own) else ""
         phrases.append(f"answered {counted(len(own), noun)}{ending}{when}" if len(own) else "")
     return phrases
