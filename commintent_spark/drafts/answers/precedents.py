@@ -1,6 +1,7 @@
 """Earlier questions, who answered them, and how much each has in common with a new one."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.ledgers.answers import Answers
 from commintent_spark.drafts.ledgers.questions import LEADING_WORDS
 from commintent_spark.drafts.ledgers.traces import FIRST
-from commintent_spark.kernels.arrays import Arrays, Floats, Ints
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, as_longs
 from commintent_spark.kernels.compiled import compiled
 
 KINDS: dict[str, tuple[float, tuple[float, ...]]] = {
@@ -47,7 +48,7 @@ class Precedents:
         self.questions = features.history.questions.rows
         self.ages = ((features.now - self.questions["seconds"]) / SECONDS_PER_DAY).astype(np.float32)
         self.is_here = self.questions["group"] == features.draft.group
-        self._answers_by: dict[int, tuple[Ints, Floats]] = {}
+        self._answers_by: dict[bytes, list[Answers]] = {}
         self.is_authors = self.questions["person"] == features.draft.author
 
     @classmethod
@@ -60,12 +61,18 @@ class Precedents:
     def answers(self) -> Answers:
         return self._history.answers()
 
-    def answers_by(self, people: Ints) -> list[tuple[Ints, Floats]]:
-        """Each one's questions, and the times of their answers."""
-        for person in set(people.tolist()) - self._answers_by.keys():
-            own = np.flatnonzero(self.answers.people == person)
-            self._answers_by[person] = self.answers.questions[own], self.answers.seconds[own]
-        return [self._answers_by[person] for person in people.tolist()]
+    def answers_by(self, people: Ints) -> list[Answers]:
+        """Each one's own."""
+        if (key := people.tobytes()) not in self._answers_by:
+            entries, starts = _by_person(self.answers.people, as_longs(people), self._people)
+            columns = [column.take(entries) for column in self.answers]
+            self._answers_by[key] = [Answers._make(own[slice(*span)] for own in columns) for span in pairwise(starts)]
+        return self._answers_by[key]
+
+    def quick_shares(self, people: Ints, seconds: float) -> Floats:
+        """How much of each one's answers came within so long."""
+        quick, every = _quick_counts(*self.answers, self.questions["seconds"], seconds, self._people)
+        return quick[people] / (every[people] + 1)
 
     @cached_property
     def similarity(self) -> tuple[Floats, Ints]:
@@ -229,3 +236,31 @@ def _sums(weights: Floats, questions: Ints, people: Ints, size: int) -> tuple[In
         for column in range(len(added)):
             own[column] += added[column]
     return slots, sums
+
+
+@compiled
+def _by_person(people: Ints, wanted: Ints, size: int) -> tuple[Ints, Ints]:
+    """The entries of each of ``wanted`` in turn, and where each one's begin."""
+    slots, ends = np.zeros(size, np.int32), np.zeros(len(wanted) + 2, np.int64)
+    for place in range(len(wanted)):
+        slots[wanted[place]] = place + 1
+    for person in people:
+        ends[slots[person] + 1] += 1
+    # Everyone else's come first, and are cut off.
+    ends, entries = np.cumsum(ends), np.empty(len(people), np.int64)
+    for entry in range(len(people)):
+        slot = slots[people[entry]]
+        entries[ends[slot]] = entry
+        ends[slot] += 1
+    return entries[ends[0] :], ends[:-1] - ends[0]
+
+
+@compiled
+def _quick_counts(
+    questions: Ints, people: Ints, seconds: Floats, asked: Floats, within: float, size: int
+) -> tuple[Ints, Ints]:
+    quick, every = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    for entry in range(len(people)):
+        quick[people[entry]] += seconds[entry] - asked[questions[entry]] < within
+        every[people[entry]] += 1
+    return quick, every

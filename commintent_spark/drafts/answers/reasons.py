@@ -5,8 +5,9 @@ import numpy as np
 from commintent_spark.drafts.answers.precedents import Precedents
 from commintent_spark.drafts.events import SECONDS_PER_DAY
 from commintent_spark.drafts.features import Features
+from commintent_spark.drafts.ledgers.answers import Answers
 from commintent_spark.kernels.arrays import Mask
-from commintent_spark.text.wording import ago, counted, joined
+from commintent_spark.text.wording import ago, counted
 
 # One shared word, even a rare one, is too often chance.
 _SIMILAR, _WORDS_IN_COMMON = 0.2, 2
@@ -35,19 +36,31 @@ def _lately(features: Features) -> list[str]:
     precedents = Precedents.of(features)
     is_recent = features.now - precedents.questions["seconds"] < _LATELY_DAYS * SECONDS_PER_DAY
     is_here, when = precedents.is_here & ~precedents.is_here.all(), f" in the last {_LATELY_DAYS} days"
-    phrases = (
-        _answered(features, is_recent & is_here, "question", f" here{when}", is_dated=False),
-        _answered(features, is_recent, "question", when, is_dated=False),
-        _answered(features, is_here, "question", " here"),
-        _answered(features, np.ones_like(is_here), "question"),
+    choices = (
+        (is_recent & is_here, f" here{when}", False),
+        (is_recent, when, False),
+        (is_here, " here", True),
+        (np.ones_like(is_here), "", True),
     )
-    return joined(*phrases, most=1)
+    return [
+        next(
+            filter(
+                None,
+                (_phrase(features, own, which, "question", ending, is_dated) for which, ending, is_dated in choices),
+            ),
+            "",
+        )
+        for own in precedents.answers_by(features.candidates)
+    ]
 
 
-def _answered(features: Features, which: Mask, noun: str, ending: str = "", is_dated: bool = True) -> list[str]:
-    phrases = []
-    for questions, seconds in Precedents.of(features).answers_by(features.candidates):
-        own = seconds[which[questions]]
-        when = f"{', last' * (len(own) > 1)} {ago(features.now - own.max())}" if is_dated and len(own) else ""
-        phrases.append(f"answered {counted(len(own), noun)}{ending}{when}" if len(own) else "")
-    return phrases
+def _answered(features: Features, which: Mask, noun: str, ending: str = "") -> list[str]:
+    everyones = Precedents.of(features).answers_by(features.candidates)
+    return [_phrase(features, own, which, noun, ending, is_dated=True) for own in everyones]
+
+
+def _phrase(features: Features, answers: Answers, which: Mask, noun: str, ending: str, is_dated: bool) -> str:
+    if not len(times := answers.seconds[which.take(answers.questions)]):
+        return ""
+    when = f"{', last' * (len(times) > 1)} {ago(features.now - float(times.max()))}" if is_dated else ""
+    return f"answered {counted(len(times), noun)}{ending}{when}"

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from commintent_spark.drafts import reasons as shared_reasons
 from commintent_spark.drafts import signals as shared
 from commintent_spark.drafts.answers import reasons
@@ -42,14 +40,9 @@ def _subject(shortlist: AnswerShortlist) -> Arrays:
 def _answering(shortlist: AnswerShortlist) -> Arrays:
     """Also how soon they answer, and whether they ask more than they answer."""
     precedents, own = Precedents.of(shortlist.own), shortlist.own
-    answers, asked = precedents.answers, precedents.asked(own.candidates)
-    is_quick = answers.seconds - precedents.questions["seconds"][answers.questions] < _QUICK_SECONDS
-    quick, every = (
-        np.bincount(people, minlength=len(own.people))[own.candidates]
-        for people in (answers.people[is_quick], answers.people)
-    )
+    asked = precedents.asked(own.candidates)
     return _shares(shortlist, "any") | {
-        "quick": quick / (every + 1),
+        "quick": precedents.quick_shares(own.candidates, _QUICK_SECONDS),
         "asks": asked.share("any", 60),
         "asks_here": asked.count("here", 60),
         "asks_the_like": asked.count("like3", 60),
