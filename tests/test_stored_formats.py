@@ -106,6 +106,15 @@ def test_a_namesake_who_stayed_is_not_erased_by_an_update(stored):
     assert model.id_of("Eli Voss") == "user6"
 
 
+def test_a_method_that_is_not_known_is_blamed_on_a_newer_release(stored):
+    with np.load(stored / "svm/model.npz") as saved:
+        arrays = dict(saved)
+    header = json.dumps(json.loads(arrays["model.json"].tobytes()) | {"method": "oracle"}).encode()
+    np.savez(stored / "svm/model.npz", **arrays | {"model.json": np.frombuffer(header, np.uint8)})
+    with pytest.raises(ci.UserError, match="made by a newer commintent"):
+        Suggester.load(stored / "svm")
+
+
 def test_a_setting_that_is_no_longer_known_is_named(stored):
     with np.load(stored / "svm/model.npz") as saved:
         arrays = dict(saved)

@@ -13,7 +13,7 @@ from commintent_spark.drafts.batch import Batch
 from commintent_spark.drafts.mentions import DEFAULT_METHOD
 from commintent_spark.drafts.predictor import ANSWERS, MENTIONS
 from commintent_spark.drafts.suggester import Suggester
-from commintent_spark.errors import check_top
+from commintent_spark.errors import UserError, check_top
 from commintent_spark.settings.overrides import SettingsLike
 
 
@@ -52,6 +52,8 @@ def suggest(
         ``post_id, candidate, rank, score, probability, reason``. ``svm`` adds its six features, untransformed.
         ``candidate_name`` is added if any display name is known.
     """
+    if drafts is None:
+        raise UserError("suggest needs drafts. Only route finds its own.")
     return _lists(MENTIONS, model, drafts, history, top, at_least, settings, "suggest")
 
 

@@ -38,8 +38,6 @@ from commintent_spark.report.people import people_page
 from commintent_spark.settings import Settings
 from commintent_spark.settings.overrides import SettingsLike
 
-_ANSWER_METHODS = (*answers.METHODS, answers.PROXIMITY)
-
 
 @dataclass(frozen=True)
 class Run:
@@ -117,7 +115,7 @@ def evaluate_answers(
     data: Dataset | DataFrame, methods: str | Sequence[str] | None = None, *, settings: SettingsLike = None
 ) -> Report:
     """Compare ways to predict who answers a question, on this archive. All of them by default."""
-    names = _checked(methods, _ANSWER_METHODS)
+    names = _checked(methods, answers.EVALUATED)
     dataset, chosen = dataset_and_settings(data, settings, "evaluate_answers")
     answer_tests.check_threads(dataset)
     with dataset.scratch.temporary() as scratch:
@@ -170,7 +168,7 @@ def run(
         with found.attempt("answer_accuracy"):
             log.info("Testing answer methods on the archive's last part")
             answer_tests.check_threads(dataset)
-            found.update(answer_tests.in_time(replay(), _ANSWER_METHODS, community))
+            found.update(answer_tests.in_time(replay(), answers.EVALUATED, community))
         return model, found
 
     with dataset.scratch.temporary() as scratch:

@@ -107,7 +107,7 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     )
     _add_evaluate(test_contacts, contacts.METHODS, "the ten schemes by lambda and the grid search")
     _add_evaluate(test_mentions, mentions.METHODS, "leaving out each feature")
-    _add_methods(test_answers, [*answers.METHODS, answers.PROXIMITY])
+    _add_methods(test_answers, answers.EVALUATED)
     for splitter in (run, test_mentions):
         splitter.add_argument(
             "--split-by", metavar="COLUMN", help="split mentions by this column of users, not by group"

@@ -11,7 +11,7 @@ from commintent_spark.data.dataset import Dataset
 from commintent_spark.data.times import micros
 from commintent_spark.drafts.answers import ANSWER_DAYS
 from commintent_spark.drafts.encoder import Draft
-from commintent_spark.drafts.events import SECONDS_PER_DAY, UNDATED, Event
+from commintent_spark.drafts.events import MICROS_PER_DAY, UNDATED, Event
 from commintent_spark.drafts.features import Features
 from commintent_spark.drafts.history import History
 from commintent_spark.drafts.lists import eligible
@@ -20,7 +20,7 @@ from commintent_spark.drafts.timeline import as_events
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.kernels.arrays import Mask
 
-_ANSWER_MICROS = ANSWER_DAYS * SECONDS_PER_DAY * 1_000_000
+_ANSWER_MICROS = ANSWER_DAYS * MICROS_PER_DAY
 # Posts without a mention are many and much alike. As many are drawn as there are with one, within these bounds.
 _FEWEST_SILENT, _MOST_SILENT = 300, 10_000
 
@@ -56,9 +56,14 @@ def questions(data: Dataset) -> DataFrame:
         .groupBy("thread_id")
         .agg(F.collect_set("answerer").alias("answerers"))
     )
-    end = micros(data.audit.latest) if data.audit.latest else UNDATED
+    end = end_of(data)
     settled = {"mentions": F.col("answerers"), "weight": F.expr(f"IF(micros + {_ANSWER_MICROS} <= {end}, 1D, 0D)")}
     return asked.join(answers, "thread_id", how="left").withColumns(settled).select(posts.columns)
+
+
+def end_of(data: Dataset) -> int:
+    """The time of its last event, in microseconds."""
+    return micros(data.audit.latest) if data.audit.latest else UNDATED
 
 
 def latest(events: DataFrame, most: int) -> DataFrame:

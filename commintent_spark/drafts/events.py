@@ -18,6 +18,7 @@ NONE = -1
 """No such person, thread or topic."""
 MICROS_PER_SECOND = 1e6
 SECONDS_PER_DAY = 86_400
+MICROS_PER_DAY = SECONDS_PER_DAY * 1_000_000
 TIE_KINDS = (*KINDS, "follow")
 REPLY, MENTION, FOLLOW = (TIE_KINDS.index(kind) for kind in ("reply", "mention", "follow"))
 

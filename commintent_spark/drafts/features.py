@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from commintent_spark.drafts.encoder import Draft
-from commintent_spark.drafts.events import MICROS_PER_SECOND, SECONDS_PER_DAY, UNDATED
+from commintent_spark.drafts.events import MICROS_PER_DAY, MICROS_PER_SECOND, SECONDS_PER_DAY, UNDATED
 from commintent_spark.drafts.history import History
 from commintent_spark.drafts.ledgers.growing_graph import GrowingGraph
 from commintent_spark.drafts.ledgers.traces import COUNT, FIRST, LAST, log_counts
@@ -38,8 +38,8 @@ class Features:
 
     def without_gap(self) -> "Features":
         """As if the draft came, at the same hour, within a day of the history's end. That may be an old export's."""
-        gap, day = self.draft.micros - self.history.latest - 1, round(SECONDS_PER_DAY * MICROS_PER_SECOND)
-        micros = self.draft.micros - (gap // day * day if self.history.latest > UNDATED else 0)
+        days = (self.draft.micros - self.history.latest - 1) // MICROS_PER_DAY
+        micros = self.draft.micros - (days * MICROS_PER_DAY if self.history.latest > UNDATED else 0)
         return Features(self.history, self.people, self.draft._replace(micros=micros), self.candidates, self.memo)
 
     @cached_property

@@ -19,7 +19,7 @@ from commintent_spark.drafts.migrations import FORMAT_VERSION, upgrade_header, u
 from commintent_spark.drafts.model import Memory, Model
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.places import Places
-from commintent_spark.drafts.predictor import Predictor
+from commintent_spark.drafts.predictor import TASKS, Predictor
 from commintent_spark.drafts.recent_posts import RecentPosts
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.storage import Location
@@ -160,9 +160,14 @@ def _array(archive: ZipFile, member: str) -> np.ndarray:
 def _header(archive: ZipFile, file: Location) -> tuple[int, dict[str, Any]]:
     """The format that it was written in, and the header in today's."""
     header = json.loads(_array(archive, _HEADER).tobytes())
-    if header["format_version"] > FORMAT_VERSION:
+    version = header["format_version"]
+    if version > FORMAT_VERSION or not _has_known_methods(header := upgrade_header(header)):
         raise UserError(f"{file} was made by a newer commintent ({header['version']}). Upgrade, or train it again.")
-    return header["format_version"], upgrade_header(header)
+    return version, header
+
+
+def _has_known_methods(header: dict[str, Any]) -> bool:
+    return all(task in TASKS and own["method"] in TASKS[task].methods for task, own in header["predictors"].items())
 
 
 def _settings(header: dict[str, Any], file: Location) -> Settings:

@@ -48,17 +48,17 @@ def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch)
     past = with_threads(past, scratch) if derives_threads else past
     questions = training_questions(past, settings, scratch)
     has_answers, has_mentions = not questions.where("size(mentions) > 0").isEmpty(), has_any_mention(past)
-    methods = {MENTIONS: method_name} if has_mentions or method_name not in LEARNERS else {}
+    methods = [method_name] if has_mentions or method_name not in LEARNERS else []
     if not (methods or has_answers):
         raise Unsupported(f"There is nothing to learn from. {' '.join(NO_EXAMPLES.values())}")
     if not has_mentions:
         log.warning(NO_EXAMPLES[MENTIONS])
-    model, people = untrained(data, settings, scratch, methods.values(), has_answers)
+    model, people = untrained(data, settings, scratch, methods, has_answers)
     model = replace(model, derives_threads=derives_threads)
     timeline = timeline_of_the_past(past, model, people, scratch)
 
     def for_mentions() -> list[Predictor]:
-        return [mention_predictor(name, timeline, past, settings, scratch) for name in methods.values()]
+        return [mention_predictor(name, timeline, past, settings, scratch) for name in methods]
 
     def the_rest() -> tuple[list[Predictor], Memory]:
         routers = [answer_predictor("ranker", timeline, questions, settings, scratch)] if has_answers else []

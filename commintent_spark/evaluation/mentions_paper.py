@@ -9,14 +9,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from commintent_spark.data.dataset import Dataset
-from commintent_spark.drafts import cases, mentions, training
+from commintent_spark.drafts import cases, training
 from commintent_spark.drafts.encoder import Draft
 from commintent_spark.drafts.events import Event
 from commintent_spark.drafts.features import PAPER_FEATURES, Features
 from commintent_spark.drafts.history import History
-from commintent_spark.drafts.mentions import METHODS
 from commintent_spark.drafts.method import Method
 from commintent_spark.drafts.people import People
+from commintent_spark.drafts.predictor import MENTIONS, TASKS
 from commintent_spark.drafts.timeline import Timeline
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch
@@ -26,7 +26,6 @@ from commintent_spark.evaluation.mention_filters import filter_posts
 from commintent_spark.evaluation.mentions import changes_without
 from commintent_spark.evaluation.metrics import accuracy
 from commintent_spark.kernels.arrays import Arrays
-from commintent_spark.learning.registry import class_named
 from commintent_spark.learning.small_svm import fit_small_svm
 from commintent_spark.settings import Settings
 from commintent_spark.settings.overrides import as_settings
@@ -48,9 +47,7 @@ def in_folds(
     with found.attempt("mention_accuracy"):
         if set(names) == {"ranker"}:
             raise Unsupported(found.gaps.pop("ranker"))
-        baselines = {
-            name: class_named(name, METHODS, mentions.__name__)() for name in names if name not in training.LEARNERS
-        }
+        baselines = {name: TASKS[MENTIONS].method(name)() for name in names if name not in training.LEARNERS}
         rows = _instances(data, kept, baselines, settings, scratch)
         columns = ({"svm": list(PAPER_FEATURES)} if "svm" in names else {}) | {name: [name] for name in baselines}
         found.facts["mentions"] = facts | {"mentions": len(rows) // 2}

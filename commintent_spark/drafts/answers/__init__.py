@@ -10,6 +10,7 @@ METHODS = {
 
 PROXIMITY = "proximity"
 """The first paper's. It needs every post, which no model keeps, so it is only evaluated."""
+EVALUATED = (*METHODS, PROXIMITY)
 ANSWER_DAYS = 7
 """Each other person who posts in its thread within this many days has answered it."""
 ASKED_FOR_EACH = 3

@@ -10,10 +10,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from commintent_spark.data.dataset import Dataset
-from commintent_spark.data.times import micros
 from commintent_spark.drafts import cases
 from commintent_spark.drafts.batch import Batch
-from commintent_spark.drafts.events import SECONDS_PER_DAY, UNDATED
+from commintent_spark.drafts.events import MICROS_PER_DAY
 from commintent_spark.drafts.timeline import as_events
 from commintent_spark.engine.progress import log
 from commintent_spark.engine.storage import read_parquet
@@ -25,7 +24,6 @@ from commintent_spark.text.wording import counted
 
 # Further people on each list, for when the best have no room left.
 _RESERVES = 20
-_MICROS_PER_DAY = SECONDS_PER_DAY * 1_000_000
 
 
 def route_unanswered(batch: Batch, options: RouteSettings, top: int, at_least: float | None) -> DataFrame:
@@ -36,7 +34,7 @@ def route_unanswered(batch: Batch, options: RouteSettings, top: int, at_least: f
     if not count:
         return batch.past.scratch.frame_of(schema.empty_table(), "answerers")
     # They are sent on now, so they go by who is here now. Nothing speaks for a filler, so none is troubled.
-    questions = questions.withColumn("micros", F.lit(_end_of(batch.past) + 1))
+    questions = questions.withColumn("micros", F.lit(cases.end_of(batch.past) + 1))
     place = scratch.save(batch.lists(questions, top + _RESERVES, at_least).where("score > 0"), "offers")
 
     def share(_: int) -> list[pa.RecordBatch]:
@@ -51,7 +49,7 @@ def route_unanswered(batch: Batch, options: RouteSettings, top: int, at_least: f
 
 def unanswered(data: Dataset, recent_days: float) -> DataFrame:
     """A bot neither asks nor answers. In a chat, to address the asker there within a day is an answer too."""
-    since = _end_of(data) - round(recent_days * _MICROS_PER_DAY)
+    since = cases.end_of(data) - round(recent_days * MICROS_PER_DAY)
     bots = data.users.where("is_bot").selectExpr("user AS author")
     posts = as_events(data.events).where(f"dst IS NULL AND micros >= {since}").join(bots, "author", how="left_anti")
     in_threads = posts.selectExpr("thread_id AS thread", "author AS other")
@@ -61,7 +59,7 @@ def unanswered(data: Dataset, recent_days: float) -> DataFrame:
         "micros AS later",
         "explode(concat(array(reply_to_user), coalesce(mentions, array()))) AS addressee",
     )
-    is_addressed = f"`group` <=> place AND later - micros BETWEEN 0 AND {_MICROS_PER_DAY}"
+    is_addressed = f"`group` <=> place AND later - micros BETWEEN 0 AND {MICROS_PER_DAY}"
     silent = (
         cases.questions(data)
         .where(f"micros >= {since}")
@@ -70,10 +68,6 @@ def unanswered(data: Dataset, recent_days: float) -> DataFrame:
         .join(addresses, F.expr(f"author = addressee AND author != other AND {is_addressed}"), how="left_anti")
     )
     return silent.mapInArrow(_asking, silent.schema)
-
-
-def _end_of(data: Dataset) -> int:
-    return micros(data.audit.latest) if data.audit.latest else UNDATED
 
 
 def _asking(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
