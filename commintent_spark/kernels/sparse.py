@@ -54,30 +54,41 @@ def _parts(matrix: csr_array) -> _Rows:
     return (
         matrix.indptr.astype(np.int32, copy=False),
         matrix.indices.astype(np.int32, copy=False),
-        matrix.data.astype(np.float32, copy=False),
+        np.ascontiguousarray(matrix.data, np.float32),
     )
 
 
 @compiled
 def _top_entries(matrix: _Rows, budget: int, without: _Rows, allowed: Mask) -> _Rows:
-    starts, columns, values = matrix
-    size = min(len(values), budget * (len(starts) - 1))
+    starts, columns, bits = matrix[0], matrix[1], matrix[2].view(np.int32)
+    size = min(len(bits), budget * (len(starts) - 1))
     kept_starts, kept_columns, kept_values = (
         np.zeros(len(starts), np.int32),
         np.empty(size, np.int32),
         np.empty(size, np.float32),
     )
-    is_open, heap, end = np.ones(allowed.shape[1], np.bool_), np.empty(budget, np.int64), 0
+    is_open, heap, end = np.ones(allowed.shape[1], np.bool_), np.full(budget + 1, 2**63 - 1), 0
     for row in range(len(starts) - 1):
         barred, is_allowed = without[1][without[0][row] : without[0][row + 1]], allowed[row % len(allowed)]
         for column in barred:
             is_open[column] = False
         # The bits of a positive float sort as it does. Beside them, the column breaks ties towards the lower.
-        count = 0
-        for entry in range(starts[row], starts[row + 1]):
-            if values[entry] > 0 and is_allowed[columns[entry]] and is_open[columns[entry]]:
-                key = (np.int64(np.float32(values[entry]).view(np.int32)) << 32) + (2**31 - 1 - columns[entry])
-                count = _offer(heap, count, key)
+        count, is_a_heap, floor = 0, False, np.int32(1)
+        for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            column = np.uint32(columns[entry])
+            if bits[entry] >= floor and is_allowed[column] and is_open[column]:
+                key = (np.int64(bits[entry]) << 32) + (2**31 - 1 - np.int64(column))
+                if count < budget:
+                    heap[count] = key
+                    count += 1
+                    continue
+                if not is_a_heap:
+                    for place in range(budget // 2 - 1, -1, -1):
+                        _sink(heap, place, heap[place])
+                    is_a_heap = True
+                if key > heap[0]:
+                    _sink(heap, 0, key)
+                floor = np.int32(heap[0] >> 32)
         for key in heap[:count]:
             kept_columns[end], kept_values[end] = 2**31 - 1 - (key & 2**32 - 1), np.int32(key >> 32).view(np.float32)
             end += 1
@@ -88,25 +99,14 @@ def _top_entries(matrix: _Rows, budget: int, without: _Rows, allowed: Mask) -> _
 
 
 @compiled
-def _offer(heap: Ints, count: int, key: int) -> int:
-    """Put a key in a heap that keeps the largest, with the smallest on top. Returns its new size."""
-    if count < len(heap):
-        place = count
-        while place and heap[(place - 1) // 2] > key:
-            heap[place], place = heap[(place - 1) // 2], (place - 1) // 2
-        heap[place] = key
-        return count + 1
-    if key > heap[0]:
-        place = 0
-        while 2 * place + 1 < count:
-            child = 2 * place + 1
-            if child + 1 < count and heap[child + 1] < heap[child]:
-                child += 1
-            if heap[child] >= key:
-                break
-            heap[place], place = heap[child], child
-        heap[place] = key
-    return count
+def _sink(heap: Ints, place: int, key: int) -> None:
+    """Put a key at or below a place in a heap with the smallest on top. A last entry, above all, only pads it."""
+    while 2 * place + 2 < len(heap):
+        child = 2 * place + 1 + int(heap[np.uint64(2 * place + 2)] < heap[np.uint64(2 * place + 1)])
+        if heap[np.uint64(child)] >= key:
+            break
+        heap[np.uint64(place)], place = heap[np.uint64(child)], child
+    heap[np.uint64(place)] = key
 
 
 @compiled

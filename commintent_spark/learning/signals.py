@@ -24,7 +24,7 @@ class Signal[Shortlisted, Listed]:
     ranked: tuple[str, ...] = ()
     """Details that are also given as a rank within the shortlist."""
     standardised: tuple[str, ...] = ()
-    """Details that are also given as a rank, and as a z-score, within the shortlist."""
+    """Details that are also given as a z-score within the shortlist."""
 
 
 class Signals[Shortlisted, Listed]:
@@ -34,7 +34,7 @@ class Signals[Shortlisted, Listed]:
         self._signals = {signal.name: signal for signal in signals}
         self.labels = {signal.name: signal.label for signal in signals}
         self.rules = {f"{signal.name}.{detail}": words for signal in signals for detail, words in signal.rules.items()}
-        self._ranked = [f"{each.name}.{detail}" for each in signals for detail in each.ranked + each.standardised]
+        self._ranked = [f"{each.name}.{detail}" for each in signals for detail in each.ranked]
         self._standardised = [f"{signal.name}.{detail}" for signal in signals for detail in signal.standardised]
 
     def features(self, shortlisted: Shortlisted, starts: Ints, is_rival: Mask) -> Arrays:
@@ -44,7 +44,7 @@ class Signals[Shortlisted, Listed]:
             for name, signal in self._signals.items()
             for detail, values in signal.features(shortlisted).items()
         }
-        columns |= ranks_of(columns, self._ranked, starts, is_rival)
+        columns |= ranks_of(columns, self._ranked, starts, is_rival) if self._ranked else {}
         return columns | leads_of(columns, self._standardised, starts, is_rival) if self._standardised else columns
 
     def phrases(self, name: str, listed: Listed, features: Sequence[str], rows: Floats) -> list[str]:

@@ -1,4 +1,7 @@
-"""URLs, @names and #tags in a post's text."""
+"""URLs, @names and #tags in a post's text.
+
+Without ``concurrent=False``, ``regex`` lets go of the GIL around each match, and threads spend their time swapping it.
+"""
 
 import unicodedata
 from collections.abc import Callable
@@ -42,24 +45,24 @@ _PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
 
 def composed(text: str) -> str:
     """In NFC, with at most the 30 marks on one letter that Unicode allows for. Sorting more takes quadratic time."""
-    return text if text.isascii() else unicodedata.normalize("NFC", _PILED_MARKS.sub(r"\1", text))
+    return text if text.isascii() else unicodedata.normalize("NFC", _PILED_MARKS.sub(r"\1", text, concurrent=False))
 
 
 def without_markup(lower_case_text: str) -> str:
     """The text without its URLs, @names and #tags."""
-    text = lower_case_text
     # The substring tests are many times cheaper than the patterns, and most posts pass none.
-    if "://" in text or "www." in text:
-        text = _URLS.sub(" ", text)
-    text = without_mentions(text)
-    if "#" in text:
-        text = _TAGS.sub(" ", text)
-    return text
+    text = without_mentions(_without_urls(lower_case_text, " "))
+    return _TAGS.sub(" ", text, concurrent=False) if "#" in text else text
+
+
+def _without_urls(text: str, gap: str) -> str:
+    has_any = "://" in text or "w." in text or "W." in text
+    return _URLS.sub(gap, text, concurrent=False) if has_any else text
 
 
 def without_mentions(text: str) -> str:
     """Without its linked names, and the first word of each @name."""
-    return _NAMES.sub(" ", text) if "@" in text or "[[user:" in text else text
+    return _NAMES.sub(" ", text, concurrent=False) if "@" in text or "[[user:" in text else text
 
 
 def inert(text: str) -> str:
@@ -85,7 +88,8 @@ def hashtags(text: str) -> list[str]:
     """The #tags that the author typed. A bare number, such as #12, is a reference and no tag."""
     if "#" not in text:
         return []
-    return [tag for tag in _TAGS.findall(own_words(text)) if not tag.isdigit() and len(tag) <= _LONGEST_TAG]
+    tags = _TAGS.findall(own_words(text), concurrent=False)
+    return [tag for tag in tags if not tag.isdigit() and len(tag) <= _LONGEST_TAG]
 
 
 def typed_names(text: str) -> list[list[str]]:
@@ -97,7 +101,7 @@ def typed_names(text: str) -> list[list[str]]:
     if "@" not in text and "[[user:" not in text:
         return []
     text = own_words(text)
-    return [_readings(match) for match in _NAMES.finditer(text)]
+    return [_readings(match) for match in _NAMES.finditer(text, concurrent=False)]
 
 
 def without_names(text: str, is_a_name: Callable[[str], object]) -> str:
@@ -109,12 +113,12 @@ def without_names(text: str, is_a_name: Callable[[str], object]) -> str:
     if "@" not in text:
         return text
     text, pieces, done = composed(text).replace("\xa0", " "), [], 0
-    for match in _NAMES.finditer(text):
+    for match in _NAMES.finditer(text, concurrent=False):
         if match["handle"]:
             start = match.start("handle")
             known = next(filter(is_a_name, _readings(match)[:-1]), None)
             # Without an end, the library first searches all the rest for a space.
-            guessed = _CAPITALISED_NAME.match(text, start, start + _LONGEST_NAME)
+            guessed = _CAPITALISED_NAME.match(text, start, start + _LONGEST_NAME, concurrent=False)
             pieces.append(text[done : match.start()])
             done = start + len(known or (guessed[0] if guessed else match["handle"]))
     return " ".join([*pieces, text[done:]])
@@ -122,11 +126,14 @@ def without_names(text: str, is_a_name: Callable[[str], object]) -> str:
 
 def _readings(name: regex.Match) -> list[str]:
     words = [name["linked"] or name["bold"] or name["handle"]]
-    if name["handle"] and (following := _NEXT_WORDS.match(name.string, name.end())):
+    if name["handle"] and (following := _NEXT_WORDS.match(name.string, name.end(), concurrent=False)):
         words += following.captures(1)
     return [" ".join(words[:length]) for length in range(len(words), 0, -1)]
 
 
 def own_words(text: str) -> str:
     """The text without its code, quoted lines and URLs."""
-    return _URLS.sub("\n", _QUOTES.sub("\n", composed(text).replace("\xa0", " ")))
+    text = composed(text).replace("\xa0", " ")
+    if "`" in text or ">" in text or "&gt;" in text:
+        text = _QUOTES.sub("\n", text, concurrent=False)
+    return _without_urls(text, "\n")

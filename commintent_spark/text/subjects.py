@@ -116,7 +116,7 @@ class _Lexicon(dict[str, str | None]):
         return frequency if frequency >= 10 ** (_EVERYDAY - 9) else 0
 
     def __missing__(self, word: str) -> str | None:
-        if len(word) not in _LETTERS or word in _NO_SUBJECTS or not _PLAIN_WORD.fullmatch(word):
+        if len(word) not in _LETTERS or word in _NO_SUBJECTS or not _PLAIN_WORD.fullmatch(word, concurrent=False):
             return None
         # What WordNet lacks is a community's own jargon, unless it is common or inflected.
         unknown = None if word.endswith(("ly", "ed")) or (self._parts and self.zipf(word) > _EVERYDAY + 0.3) else "noun"
@@ -131,8 +131,8 @@ _lexicon = cache(_Lexicon)
 
 def _words(text: str) -> list[str]:
     """With the punctuation between them, and without code, quotes, links or @names."""
-    prose = _NO_PROSE.sub("\n", markup.without_names(markup.own_words(text), lambda _: False))
-    return _WORDS_AND_BREAKS.findall(markup.without_markup(prose.lower()))
+    prose = _NO_PROSE.sub("\n", markup.without_names(markup.own_words(text), lambda _: False), concurrent=False)
+    return _WORDS_AND_BREAKS.findall(markup.without_markup(prose.lower()), concurrent=False)
 
 
 def _subjects(words: list[str], lexicon: _Lexicon) -> Iterator[str]:

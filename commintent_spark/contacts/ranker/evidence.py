@@ -7,15 +7,14 @@ short (0), middle (1) or long (2) half-life. Ages are in middle half-lives.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, vstack
+from scipy.sparse import csr_array, vstack
 
-from commintent_spark.contacts.ranker.embedding import factors, recent_factors, svd_embedding, unit
+from commintent_spark.contacts.ranker.embedding import Embeddings
 from commintent_spark.contacts.ranker.standing import Standing, opened
 from commintent_spark.contacts.ranker.sums import FACETS, PeriodSums, Totals
-from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse, row_sizes, scale_rows, unit_rows
+from commintent_spark.kernels.arrays import Floats, Mask, inverse, row_sizes, scale_rows, unit_rows
 from commintent_spark.kernels.network import adamic_adar_weights
 from commintent_spark.kernels.sparse import top_entries
-from commintent_spark.kernels.top import best
 from commintent_spark.text.terms import inverse_frequency
 
 FAN_OUT = 100
@@ -26,9 +25,6 @@ _WORDS_OF_A_USER = 300
 _USERS_AT_ONCE = 2_000
 # A user's vocabulary shrinks where everyone's together would hold more entries than this.
 _WORDS_OF_A_VOCABULARY, _WORDS_OF_EVERYONE = 1_500, 30_000_000
-_WORD_DIMENSIONS, _OVERALL_DIMENSIONS = 64, 48
-# ALS shortlists from this many of the most addressed, which bounds its dense product.
-_FACTOR_POOL = 20_000
 
 
 @dataclass(frozen=True)
@@ -166,58 +162,6 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Embeddings:
-    """Unit vectors, but for the ``recent`` pair. An *audience* is who addresses a user, a *newcomer* who began to."""
-
-    seekers: Floats
-    """ALS's user factors. ``sought`` are its item factors."""
-    sought: Floats
-    seekers_length: Floats
-    sought_length: Floats
-    audience_seekers: Floats
-    recent_seekers: Floats
-    recent_sought: Floats
-    words: Floats
-    """An SVD of the vocabulary."""
-    audience_words: Floats
-    newcomer_words: Floats
-    overall: Floats
-    """An SVD of ties, words and places together."""
-    newcomer_overall: Floats
-    pool: Ints
-    pool_factors: Floats
-    """Their item factors, in double precision so that the size of a batch cannot change a rounding that matters."""
-
-    @classmethod
-    def of(
-        cls, ties: Totals, graph: Graph, words: Words, uses: dict[str, Uses], standing: Standing, seed: int
-    ) -> "Embeddings":
-        seekers, sought = factors(ties.matrix(np.log1p(ties.heats[2]) + 0.1), seed)
-        recent_seekers, recent_sought = recent_factors(ties.matrix(0.5 ** (ties.last_age / 4)), seed)
-        by_words = svd_embedding(words.vocabulary, _WORD_DIMENSIONS, seed)
-        places = [uses[name].unit for name in ("thread", "tag", "together", "group")]
-        everything = hstack([graph.profiles, words.vocabulary, *places], format="csr")
-        overall = svd_embedding(everything, _OVERALL_DIMENSIONS, seed)
-        pool = np.sort(best(standing.popular.people_lately + standing.popular.degree / 10, _FACTOR_POOL))
-        return cls(
-            seekers=unit(seekers),
-            sought=unit(sought),
-            seekers_length=np.linalg.norm(seekers, axis=1),
-            sought_length=np.linalg.norm(sought, axis=1),
-            audience_seekers=unit(graph.in_unit @ unit(seekers)),
-            recent_seekers=recent_seekers,
-            recent_sought=recent_sought,
-            words=by_words,
-            audience_words=unit(graph.in_unit @ by_words),
-            newcomer_words=unit(graph.new_ties.T @ by_words),
-            overall=overall,
-            newcomer_overall=unit(graph.new_ties.T @ overall),
-            pool=pool,
-            pool_factors=np.ascontiguousarray(sought[pool].T, float),
-        )
-
-
-@dataclass(frozen=True)
 class Evidence:
     standing: Standing
     graph: Graph
@@ -245,7 +189,8 @@ class Evidence:
         # Before the last cut-off, someone who has yet to appear must not be listed.
         is_seen = (standing.active.count > 0) | (standing.popular.degree > 0)
         is_open = suggestible & (is_seen | (period == sums.last and contacts is None))
-        embeddings = Embeddings.of(ties, graph, words, uses, standing, seed)
+        liking, popular = ties.matrix(np.log1p(ties.heats[2]) + 0.1), standing.popular
+        embeddings = Embeddings.of(liking, graph.in_unit, popular.people_lately + popular.degree / 10, seed)
         return cls(standing, graph, words, uses, reactions, follows, embeddings, is_open)
 
 

@@ -18,8 +18,8 @@ _TREES = {
     "feature_fraction": 0.3,
     "lambda_l2": 20,
     "min_sum_hessian_in_leaf": 1,
+    "bin_construct_sample_cnt": 10_000,
 }
-_TREES_FOR_FEW = {"bin_construct_sample_cnt": 10_000}
 # The share of wrong candidates that a model sees, and the number of lists from which three models are enough.
 _WRONG_ANSWERS_KEPT = 0.25
 _MANY_LISTS = 2_500
@@ -45,7 +45,6 @@ def model_specs(lists: int, seed: int) -> list[ModelSpec]:
     kinds = [(_TREES, False), (None, False), (None, True)]
     if lists < _MANY_LISTS:
         kinds += [(trees, not is_relaxed) for trees, is_relaxed in kinds]
-        kinds = [(trees and trees | _TREES_FOR_FEW, is_relaxed) for trees, is_relaxed in kinds]
     return [
         ModelSpec(trees, (seed + number) % 2**31, _WRONG_ANSWERS_KEPT, is_relaxed)
         for number, (trees, is_relaxed) in enumerate(kinds)

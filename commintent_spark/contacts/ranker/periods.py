@@ -123,7 +123,6 @@ def _uses(data: Dataset) -> DataFrame:
         "group": "array(lower(`group`))",
         "thread": "array(thread_id)",
         "tag": DISTINCT_TAGS,
-        "hour": "array(unix_seconds(created_at) DIV 7200 % 12)",
         "day": "array(concat(lower(coalesce(`group`, '')), ' ', unix_seconds(created_at) DIV 86400))",
     }
     lists = ", ".join(

@@ -1,13 +1,11 @@
 """The contact ranker's signals."""
 
-from collections.abc import Callable
-
-import numpy as np
+from functools import partial
 
 from commintent_spark.contacts import reasons
 from commintent_spark.contacts.ranker.shortlists import Shortlists
 from commintent_spark.contacts.reasons import Listed
-from commintent_spark.kernels.arrays import Arrays, Floats, inverse, unit_rows
+from commintent_spark.kernels.arrays import Arrays, inverse, unit_rows
 from commintent_spark.kernels.network import jaccard_index
 from commintent_spark.kernels.sparse import row_dots, top_entries
 from commintent_spark.learning.signals import Signal, Signals, ignoring_features, where_above
@@ -29,11 +27,11 @@ def _neighbours(lists: Shortlists) -> Arrays:
         "jaccard": jaccard_index(shared, own, degrees[lists.candidates]),
         "adamic_adar": lists.dots(graph.known_by_rarity, graph.known),
         "incoming": lists.dots(graph.known_by_rarity, graph.incoming),
-        **_in_demand(lists, "cosine", lists.dots(graph.profiles)),
+        "cosine": lists.dots(graph.profiles),
         "same_targets": lists.dots(graph.out_unit),
         "same_audience": lists.dots(graph.in_unit),
         "via_targets": lists.dots(graph.out_unit, graph.in_unit),
-        **_per_degree(lists, "walk", lists.at(lists.two_steps)),
+        "walk": lists.at(lists.two_steps),
         "recent_walk": lists.at(lists.two_recent_steps),
     }
 
@@ -42,64 +40,51 @@ def _network(lists: Shortlists) -> Arrays:
     vectors, contacts = lists.evidence.embeddings, lists.evidence.graph.out_steps
     forward, back = lists.cosines(vectors.seekers, vectors.sought), lists.cosines(vectors.sought, vectors.seekers)
     return {
-        **_per_degree(lists, "walk", lists.at(lists.three_steps)),
+        "walk": lists.at(lists.three_steps),
         "alike": lists.at(lists.like_contacts),
         "factors_cosine": forward,
         "factors": forward * (lists.of_user(vectors.seekers_length) * vectors.sought_length[lists.candidates]),
         "factors_back_cosine": back,
         "factors_back": back * (lists.of_user(vectors.sought_length) * vectors.seekers_length[lists.candidates]),
-        **_in_demand(lists, "seek_alike_cosine", lists.cosines(vectors.seekers, vectors.seekers)),
+        "seek_alike_cosine": lists.cosines(vectors.seekers, vectors.seekers),
         "sought_alike_cosine": lists.cosines(vectors.sought, vectors.sought),
-        "recent_factors": lists.cosines(vectors.recent_seekers, vectors.recent_sought),
         "like_contacts": lists.cosines(vectors.sought, vectors.sought, through=contacts),
         "like_audience": lists.cosines(vectors.seekers, vectors.audience_seekers),
-        "overall": lists.cosines(vectors.overall, vectors.overall),
-        "overall_like_contacts": lists.cosines(vectors.overall, vectors.overall, through=contacts),
-        "overall_like_newcomers": lists.cosines(vectors.overall, vectors.newcomer_overall),
     }
 
 
 def _peers(lists: Shortlists) -> Arrays:
-    addressed, met = lists.at(lists.addressed_by_peers), lists.at(lists.met_by_peers)
-    return _per_degree(lists, "address", addressed) | _per_degree(lists, "met", met)
+    return {"address": lists.at(lists.addressed_by_peers), "met": lists.at(lists.met_by_peers)}
 
 
 def _words(lists: Shortlists) -> Arrays:
-    words, graph, vectors = lists.evidence.words, lists.evidence.graph, lists.evidence.embeddings
+    words, graph = lists.evidence.words, lists.evidence.graph
     contacts_words = unit_rows(top_entries(graph.out_steps[lists.users] @ words.profiles, _CONTACTS_WORDS))
     return {
-        **_in_demand(lists, "cosine", lists.dots(words.profiles)),
+        "cosine": lists.dots(words.profiles),
         "keywords": lists.at(lists.same_keywords),
         "peers": lists.at(top_entries(lists.same_keywords, _PEERS_BY_WORDS) @ graph.out_steps),
         "of_contacts": row_dots(contacts_words, words.profiles, lists.cells),
         "vocabulary": lists.dots(words.vocabulary),
-        "svd": lists.cosines(vectors.words, vectors.words),
-        "like_contacts": lists.cosines(vectors.words, vectors.words, through=graph.out_steps),
-        "like_new_contacts": lists.cosines(vectors.words, vectors.words, through=graph.new_ties),
-        "like_audience": lists.cosines(vectors.words, vectors.audience_words),
-        "like_newcomers": lists.cosines(vectors.words, vectors.newcomer_words),
     }
 
 
-def _places(facet: str, with_recent: bool = True, with_demand: bool = False) -> Callable[[Shortlists], Arrays]:
-    """``eq7`` is the paper's Eq. 7 for one facet, where only an exact match counts. The trees weigh the facets."""
-
-    def features(lists: Shortlists) -> Arrays:
-        uses = lists.evidence.uses[facet]
-        found = {"eq7": lists.dots(uses.mix, uses.ever), "alike": lists.dots(uses.habits)}
-        cosines = lists.dots(uses.unit)
-        found |= _in_demand(lists, "cosine", cosines) if with_demand else {"cosine": cosines}
-        if with_recent:
-            found |= {"fresh": lists.dots(uses.habits, uses.fresh), "lately": lists.dots(uses.habits, uses.lately)}
-        return found
-
-    return features
+def _places(lists: Shortlists, facet: str) -> Arrays:
+    """``eq7`` is the paper's Eq. 7 for one facet, where only an exact match counts. The models weigh the facets."""
+    uses = lists.evidence.uses[facet]
+    return {
+        "eq7": lists.dots(uses.mix, uses.ever),
+        "alike": lists.dots(uses.habits),
+        "cosine": lists.dots(uses.unit),
+        "fresh": lists.dots(uses.habits, uses.fresh),
+        "lately": lists.dots(uses.habits, uses.lately),
+    }
 
 
 def _together(lists: Shortlists) -> Arrays:
     uses = lists.evidence.uses["together"]
     peers = top_entries(uses.unit[lists.users] @ uses.back, _PEERS_NAMED_TOGETHER)
-    return _places("together")(lists) | {"peers": lists.at(peers @ lists.evidence.graph.out_steps)}
+    return _places(lists, "together") | {"peers": lists.at(peers @ lists.evidence.graph.out_steps)}
 
 
 def _reactions(lists: Shortlists) -> Arrays:
@@ -131,18 +116,6 @@ def _of_candidate(lists: Shortlists, facts: object) -> Arrays:
     return {detail: values[lists.candidates] for detail, values in vars(facts).items()}
 
 
-def _per_degree(lists: Shortlists, detail: str, values: Floats) -> Arrays:
-    """Walks favour the well connected, and trees cannot divide."""
-    degrees = lists.evidence.standing.popular.degree[lists.candidates]
-    return {detail: values, f"{detail}_per_degree": values / np.sqrt(degrees + 1)}
-
-
-def _in_demand(lists: Shortlists, detail: str, values: Floats) -> Arrays:
-    """Likeness ignores whom strangers turn to, and trees cannot multiply."""
-    demand = lists.evidence.standing.meeting.sought_lately[lists.candidates]
-    return {detail: values, f"{detail}_in_demand": np.maximum(values, 0) * np.sqrt(demand + 0.1)}
-
-
 SIGNALS: Signals[Shortlists, Listed] = Signals(
     Signal(
         "neighbours",
@@ -150,7 +123,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         _neighbours,
         ignoring_features(reasons.mutual_contacts),
         rules={"adamic_adar": "rare contacts in common"},
-        ranked=("walk_per_degree", "cosine_in_demand"),
         standardised=("adamic_adar", "incoming"),
     ),
     Signal(
@@ -176,28 +148,25 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
     Signal(
         "group",
         "posting in the group",
-        _places("group", with_demand=True),
+        partial(_places, facet="group"),
         ignoring_features(reasons.any_group),
         rules={"lately": "who is active in the same groups"},
-        ranked=("cosine_in_demand",),
         standardised=("lately",),
     ),
     Signal(
         "tag",
         "shared tags",
-        _places("tag", with_demand=True),
+        partial(_places, facet="tag"),
         ignoring_features(reasons.shared_tag),
         rules={"lately": "who is active under the same tags"},
-        ranked=("cosine_in_demand",),
         standardised=("cosine",),
     ),
     Signal(
         "thread",
         "posting in the thread",
-        _places("thread", with_demand=True),
+        partial(_places, facet="thread"),
         where_above(("eq7", 0, "you have posted in the same thread")),
         rules={"lately": "who is active in the same threads"},
-        ranked=("cosine_in_demand",),
         standardised=("lately",),
     ),
     Signal(
@@ -205,7 +174,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "similar words",
         _words,
         rules={"cosine": "who writes most alike"},
-        ranked=("cosine_in_demand", "svd", "like_contacts", "like_new_contacts", "like_audience", "like_newcomers"),
         standardised=("cosine", "keywords", "peers", "vocabulary", "of_contacts"),
     ),
     Signal(
@@ -213,10 +181,6 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "the wider network",
         _network,
         rules={"walk": "a walk along contacts"},
-        ranked=(
-            *("walk_per_degree", "seek_alike_cosine_in_demand", "recent_factors", "like_contacts", "like_audience"),
-            *("overall", "overall_like_contacts", "overall_like_newcomers"),
-        ),
         standardised=("factors", "walk", "alike"),
     ),
     Signal(
@@ -224,20 +188,9 @@ SIGNALS: Signals[Shortlists, Listed] = Signals(
         "similar people's ties",
         _peers,
         rules={"address": "whom similar people address"},
-        ranked=("address_per_degree", "met_per_degree"),
         standardised=("address", "met"),
     ),
-    Signal(
-        "day",
-        "active on the same days",
-        _places("day"),
-        standardised=("lately",),
-    ),
-    Signal(
-        "hour",
-        "hours of the day",
-        _places("hour", with_recent=False),
-    ),
+    Signal("day", "active on the same days", partial(_places, facet="day"), standardised=("lately",)),
     Signal(
         "together",
         "mentioned together",

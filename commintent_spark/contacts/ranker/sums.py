@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from commintent_spark.engine.storage import Location, read_parquet
 from commintent_spark.kernels.arrays import Floats, Ints
 
-FACETS = ("sent", "group", "thread", "tag", "hour", "day", "together")
+FACETS = ("sent", "group", "thread", "tag", "day", "together")
 WORDS = 2**18
 _AMOUNTS = ("weight", "heat0", "heat1", "heat2")
 
