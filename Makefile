@@ -2,6 +2,9 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 COMPILED := .venv/.compiled
+# Version 0.1.0, which `make bench` runs beside this checkout, on INPUTS or a generated community.
+RELEASE := 7824bd0
+RELEASED := .venv/release
 
 .PHONY: demo test lint install wheel databricks environment bench
 
@@ -37,7 +40,8 @@ environment: wheel
 	cd "$$(mktemp -d)" && $(CURDIR)/dist/environment/bin/commintent demo --quiet
 	tar --format=posix --exclude=pyspark/jars -cf - -C dist/environment . | gzip -1 > dist/environment.tar.gz
 
-bench: $(READY)
+bench: $(COMPILED) $(RELEASED)/.ready
+	$(BIN)/python benchmarks/engines.py $(INPUTS) --engine auto --beside $(RELEASED)/bin/commintent
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/introductions.py
@@ -45,6 +49,13 @@ bench: $(READY)
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/mentions.py
 	$(BIN)/python benchmarks/service.py
+
+$(RELEASED)/.ready: $(READY)
+	$(PYTHON) -m venv --clear $(RELEASED)
+	git archive --prefix=source/ $(RELEASE) | tar -xf - -C $(RELEASED)
+	cd $(RELEASED) && bin/pip install --quiet --constraint source/constraints.txt ./source
+	cd $(RELEASED) && bin/commintent demo --quiet >/dev/null
+	touch $@
 
 $(READY): pyproject.toml constraints.txt .python-version
 	@command -v $(PYTHON) >/dev/null || { echo "There is no $(PYTHON) on PATH. Install it, or run: make PYTHON=PATH/TO/python"; exit 1; }

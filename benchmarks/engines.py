@@ -1,6 +1,8 @@
 """Time commands on each engine, and beside another installation, in one run.
 
 python benchmarks/engines.py [INPUT ...] [--engine auto spark] [--beside PATH/TO/commintent]
+
+`suggest` needs a folder with `posts.parquet` or `posts/`. Each rival first trains on the first 80%, untimed.
 """
 
 import argparse
@@ -10,10 +12,27 @@ import tempfile
 from pathlib import Path
 from subprocess import DEVNULL
 
+import pandas as pd
 import psutil
 from measure import COMMAND, watch
 
-COMMANDS = ("ingest", "recommend", "train", "run")
+COMMANDS = ("ingest", "recommend", "train", "suggest", "run")
+DRAFTS = 1_000
+
+
+def timed(words: list, folder: str) -> tuple[float, float]:
+    # Spark's workers import from the current folder first, so it must hold no checkout.
+    return watch(psutil.Popen([*words, "--quiet"], stdout=DEVNULL, stderr=DEVNULL, cwd=folder))
+
+
+def suggesting(given: str, program: list, options: list, folder: str) -> list:
+    """The arguments that ask a model of the archive's first part about some of its later posts."""
+    posts, own = pd.read_parquet(next(Path(given).glob("posts*"))), Path(tempfile.mkdtemp(dir=folder))
+    cut = posts.created_at.quantile(0.8, interpolation="lower")
+    later = posts[posts.created_at >= cut]
+    later.sample(min(DRAFTS, len(later)), random_state=0).to_parquet(own / "drafts.parquet", index=False)
+    timed([*program, "train", given, "--until", cut.isoformat(), "--out", own / "model", *options], folder)
+    return [own / "model", "--drafts", own / "drafts.parquet", "--history", given]
 
 
 def main() -> None:
@@ -38,11 +57,13 @@ def main() -> None:
         for given in args.inputs:
             for command in args.command:
                 runs: dict[str, list[tuple[float, float]]] = {name: [] for name in rivals}
+                arguments = {
+                    name: suggesting(given, *rival, folder) if command == "suggest" else [given]
+                    for name, rival in rivals.items()
+                }
                 for name in [*rivals] * args.repeats:
-                    program, options = rivals[name]
-                    words = [*program, command, given, "--out", tempfile.mkdtemp(dir=folder), "--quiet", *options]
-                    # Spark's workers import from the current folder first, so it must hold no checkout.
-                    runs[name].append(watch(psutil.Popen(words, stdout=DEVNULL, stderr=DEVNULL, cwd=folder)))
+                    (program, options), out = rivals[name], tempfile.mkdtemp(dir=folder)
+                    runs[name].append(timed([*program, command, *arguments[name], "--out", out, *options], folder))
                 medians = {name: statistics.median_low(own) for name, own in runs.items()}
                 first = next(iter(medians.values()))[0]
                 cells = (f"{name} {s:.1f} s {gb:.1f} GB ({first / s:.1f}x)" for name, (s, gb) in medians.items())

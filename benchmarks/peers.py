@@ -34,7 +34,9 @@ def with_mllib(train: Path) -> pd.DataFrame:
     ids = ids.withColumn("number", F.row_number().over(Window.orderBy("id"))).cache()
     edges = edges.join(ids.toDF("src", "user"), "src").join(ids.toDF("dst", "item"), "dst").cache()
     ratings = edges.selectExpr("user", "item", "log1p(CAST(weight AS double)) AS rating")
-    model = ALS(rank=RANK, maxIter=10, regParam=0.1, implicitPrefs=True, alpha=20, seed=0).fit(ratings)
+    als = ALS(rank=RANK, maxIter=10, regParam=0.1, implicitPrefs=True, alpha=20, seed=0)
+    # The default of ten blocks suits a cluster.
+    model = als.setNumBlocks(spark.sparkContext.defaultParallelism).fit(ratings)
     known = edges.select("user", "item").union(edges.select("item", "user"))
     lists = model.recommendForAllUsers(SPARE).select("user", F.inline("recommendations"))
     strangers = lists.where("user != item").join(known, ["user", "item"], how="left_anti")

@@ -1,9 +1,12 @@
 """The embedded engine's process, and when it is chosen."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -13,6 +16,8 @@ from commintent_spark import UserError
 from commintent_spark.engine import sessions
 from commintent_spark.engine.sail_process import Server
 from commintent_spark.engine.sessions import Workload, choose_engine
+from commintent_spark.engine.workers import Pool
+from commintent_spark.errors import EngineError
 from commintent_spark.settings.overrides import as_settings
 
 RECOMMEND = ("recommend", DATA / "posts.jsonl", "--method", "popular", "--out")
@@ -115,8 +120,8 @@ def no_session(monkeypatch):
         ({}, SMALL, True, None, "embedded"),
         ({}, LARGE, True, None, "spark"),
         ({}, LARGE, False, None, "embedded"),
-        ({}, Workload(200e6), True, None, "spark"),
-        ({}, Workload(200e6, is_light_on_python=True), True, None, "embedded"),
+        ({}, Workload(400e6), True, None, "spark"),
+        ({}, Workload(200e6), True, None, "embedded"),
         ({}, Workload(1, reads_a_catalog=True), False, None, "spark"),
         ({"output.catalog": "a"}, SMALL, False, None, "spark"),
         ({"spark.master": "local"}, SMALL, True, None, "spark"),
@@ -153,3 +158,26 @@ def test_with_a_pyspark_that_sail_refuses_auto_is_classic(no_session, monkeypatc
     assert choose_engine(as_settings({}), SMALL) == "spark"
     with pytest.raises(UserError, match=r"needs PySpark 4\.2"):
         choose_engine(as_settings({"engine.kind": "embedded"}), SMALL)
+
+
+def test_tasks_that_wait_get_another_interpreter_which_is_replaced_if_it_dies():
+    pool, is_done = Pool(2), threading.Event()
+    with ThreadPoolExecutor(1) as threads:
+        is_busy = threading.Event()
+        threads.submit(pool.run, lambda: is_busy.set() or is_done.wait())
+        is_busy.wait()
+        try:
+            first = pool.run(os.getpid)
+            with pytest.raises(ZeroDivisionError):
+                pool.run(lambda: print("noise") or 1 / 0)
+            assert pool.run(os.getpid) == first != os.getpid()
+            with pytest.raises(EngineError, match="ended with status -9"):
+                pool.run(lambda: os.kill(os.getpid(), 9))
+            assert pool.run(os.getpid) not in (first, os.getpid())
+        finally:
+            is_done.set()
+
+
+def test_a_job_that_never_waits_starts_no_other_interpreter():
+    pool = Pool(2)
+    assert [pool.run(os.getpid) for _ in range(3)] == [os.getpid()] * 3

@@ -83,14 +83,14 @@ def test_two_branches_overlap_and_log_in_turn(caplog):
         return 2
 
     with caplog.at_level(logging.WARNING):
-        assert both(SimpleNamespace(python_cores=1, cores=2), first, second) == (1, 2)
+        assert both(SimpleNamespace(runs_jobs_side_by_side=True), first, second) == (1, 2)
     assert caplog.messages == ["first", "second"]
     with pytest.raises(ZeroDivisionError):
-        both(SimpleNamespace(python_cores=1, cores=2), int, lambda: 1 / 0)
+        both(SimpleNamespace(runs_jobs_side_by_side=True), int, lambda: 1 / 0)
 
 
 def test_when_one_branch_fails_the_other_stops_before_its_next_step():
-    engine, steps = SimpleNamespace(python_cores=1, cores=2), []
+    engine, steps = SimpleNamespace(runs_jobs_side_by_side=True), []
 
     def endless():
         while True:

@@ -12,7 +12,7 @@ from plain_mentions import community, draft_of
 
 import commintent_spark as ci
 from commintent_spark import Suggester, UserError
-from commintent_spark.drafts import recent_posts
+from commintent_spark.drafts import batch, recent_posts, resuming
 from commintent_spark.drafts.mentions import METHODS
 from commintent_spark.drafts.predictor import TASKS
 from commintent_spark.drafts.training import LEARNERS
@@ -79,12 +79,12 @@ def test_observing_a_community_gives_the_batch_lists(spark, archive, folders, tm
     drafts = write_tables(
         tmp_path / "drafts", drafts=[draft_of(row) for n, row in enumerate(LATER) if "author" in row and n % 3]
     )
-    batch = ci.suggest(using(name, folders), drafts, ci.read(spark, archive)).toPandas()
+    at_once = ci.suggest(using(name, folders), drafts, ci.read(spark, archive)).toPandas()
     assert (tmp_path / "saved").exists()
     assert len(lists) > 2000
     live_lists = pd.DataFrame(lists).drop(columns="candidate_handle")
     pd.testing.assert_frame_equal(
-        *(each.sort_values(["post_id", "rank"], ignore_index=True) for each in (live_lists, batch)),
+        *(each.sort_values(["post_id", "rank"], ignore_index=True) for each in (live_lists, at_once)),
         check_dtype=False,
         atol=1e-9,
     )
@@ -100,6 +100,37 @@ def test_every_draft_gets_a_full_and_orderly_list(folders, name, change):
     assert found == sorted(found, key=lambda each: (-each["score"], each["candidate"]))
     assert all(each["reason"] for each in found)
     assert len(set(people_in(found)) - {"user2", (DRAFT | change)["author"]}) == 30
+
+
+@pytest.mark.parametrize(
+    ("change", "is_resumed"),
+    [("none", True), ("deleted", False), ("edited", False), ("observed", False), ("opted out", False)],
+)
+def test_a_batch_goes_on_from_the_model_only_if_the_history_is_the_one_that_it_learned(
+    spark, archive, folders, tmp_path, monkeypatch, change, is_resumed
+):
+    model, starts = Suggester.load(folders / "ranker"), []
+    posts = list(map(json.loads, (archive / "posts.jsonl").read_text().splitlines()))
+    if change == "deleted":
+        del posts[490]
+    elif change == "edited":
+        posts[490]["text"] = "something else"
+    elif change == "observed":
+        model.observe(post("user3", "unseen", CUT, text="pump", mentions=["user4"]))
+        model.suggest(DRAFT)
+    elif change == "opted out":
+        model.opt_out("user5")
+    newcomer = post("a newcomer", "new", POSTS[510]["created_at"], text="pump", mentions=["user3"])
+    tables = write_tables(tmp_path / "history", posts=[*posts, newcomer], interactions=INTERACTIONS, users=USERS)
+    history, drafts = ci.read(spark, tables), write_tables(tmp_path / "drafts", drafts=map(draft_of, POSTS[520:540]))
+
+    def lists(resume):
+        monkeypatch.setattr(batch, "resume", resume)
+        return ci.suggest(model, drafts, history).toPandas().sort_values(["post_id", "rank"], ignore_index=True)
+
+    found = lists(lambda *given: starts.append(resuming.resume(*given)) or starts[0])
+    assert bool(starts[0][0]) == is_resumed
+    pd.testing.assert_frame_equal(found, lists(lambda memory, events, people, *_: (None, people)))
 
 
 def test_a_newcomer_with_an_empty_draft_gets_whoever_is_addressed_most_lately(model):

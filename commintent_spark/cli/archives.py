@@ -23,7 +23,7 @@ def ingest(args: Namespace) -> None:
     with job(
         args,
         settings,
-        workload_of(inputs, is_light_on_python=True),
+        workload_of(inputs),
         (*TABLES, "rejected", "audit.json", SUPPRESSION_FILE),
     ) as run:
         data = run.read(inputs)

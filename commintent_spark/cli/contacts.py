@@ -18,7 +18,7 @@ _MOST_ROWS_PRINTED = 500
 def recommend(args: Namespace) -> None:
     settings = settings_of(args)
     inputs = find_inputs(args.input, settings)
-    workload = workload_of(inputs, discover_pairs(args.exclude), is_light_on_python=True)
+    workload = workload_of(inputs, discover_pairs(args.exclude))
 
     def protect_everyones_lists(out: OutputFolder) -> None:
         holds_everyone = bool(out.earlier.get("contacts", {}).get("everyone"))

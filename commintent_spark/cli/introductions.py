@@ -19,7 +19,7 @@ INTRODUCTION_OUTPUTS = ("introductions", "messages", "unmatched", "held_out")
 def introduce(args: Namespace) -> None:
     settings = settings_of(args)
     inputs = find_inputs(args.input, settings)
-    workload = workload_of(inputs, discover_pairs(args.exclude), is_light_on_python=True)
+    workload = workload_of(inputs, discover_pairs(args.exclude))
     with job(args, settings, workload, (*INTRODUCTION_OUTPUTS, "rejected")) as run:
         data, method = run.read(inputs), method_named(args.method, settings)
         found = api.introduce_with(method, data, args.each, args.exclude)
@@ -40,7 +40,7 @@ def write_introductions(run: Job, found: Introductions, each: int) -> None:
 def followup(args: Namespace) -> None:
     settings = settings_of(args)
     inputs = find_inputs(args.input, settings)
-    workload = workload_of(inputs, discover_pairs(args.shown, SHOWN), is_light_on_python=True)
+    workload = workload_of(inputs, discover_pairs(args.shown, SHOWN))
     with job(args, settings, workload, ("followup", "rejected")) as run:
         data = run.read(inputs)
         found = api.followup(data, args.shown)

@@ -69,9 +69,9 @@ def find_inputs(given: Sequence[str], settings: Settings) -> Inputs:
     return discover(given, settings)
 
 
-def workload_of(*inputs: Inputs, is_light_on_python: bool = False) -> Workload:
+def workload_of(*inputs: Inputs) -> Workload:
     size = sum(each.unpacked_bytes for each in inputs)
-    return Workload(size, any(each.catalog_names for each in inputs), is_light_on_python)
+    return Workload(size, any(each.catalog_names for each in inputs))
 
 
 def protect(out: OutputFolder, settings: Settings, holds_better: bool, lesser: str, better: str) -> None:

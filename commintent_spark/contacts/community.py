@@ -1,6 +1,6 @@
 """What Spark works out once about a community, for every method to share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -44,8 +44,8 @@ class Community:
     snapshot: State[Snapshot]
     roster: pa.Table
     """``user``, ``name``, ``real_name``, ``posts`` and ``text_bytes``, sorted by id."""
-    packed: dict[tuple[bool, ...], Any] = field(default_factory=dict)
-    """Blocks of posts that are already in scratch space, by which facets they have."""
+    packed: dict[Hashable, Any] = field(default_factory=dict)
+    """What has been worked out from the posts alone, and is already in scratch space."""
 
     @classmethod
     def build(cls, data: Dataset, settings: Settings, scratch: Scratch) -> "Community":

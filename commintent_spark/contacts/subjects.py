@@ -36,6 +36,12 @@ def find_subjects(community: Community) -> State[Facet] | None:
     """In how many of their latest posts each user has each subject. None without text."""
     if not community.roster["text_bytes"].to_numpy().any():
         return None
+    if "subjects" not in community.packed:
+        community.packed["subjects"] = _found(community)
+    return community.packed["subjects"]
+
+
+def _found(community: Community) -> State[Facet]:
     posts = community.data.posts.where("length(text) > 0").select(
         "author", "created_at", "post_id", F.substring("text", 1, _CHARACTERS_READ).alias("text")
     )
@@ -44,7 +50,8 @@ def find_subjects(community: Community) -> State[Facet] | None:
     texts = latest.groupBy("author").agg(F.collect_list("text").alias("texts"))
     state, leavers = community.snapshot, community.data.leavers.spellings
     with step(community.engine, "Finding what each person writes about"):
-        found = community.scratch.save(texts.mapInArrow(_subjects, from_arrow_schema(_ROWS)), "subjects")
+        rows = texts.mapInArrow(community.engine.spread(_subjects), from_arrow_schema(_ROWS))
+        found = community.scratch.save(rows, "subjects")
         return run_alone(lambda: _shareable(found, state.load(), leavers), community.scratch)
 
 

@@ -15,14 +15,15 @@ from commintent_spark.data.people import name_columns
 from commintent_spark.data.times import time_of
 from commintent_spark.drafts import lists
 from commintent_spark.drafts.encoder import Draft
-from commintent_spark.drafts.events import Event
+from commintent_spark.drafts.events import UNDATED, Event
 from commintent_spark.drafts.history import History
 from commintent_spark.drafts.model import Memory, Model
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.places import SLACK_TIME
 from commintent_spark.drafts.predictor import ANSWERS, MENTIONS, Predictor
+from commintent_spark.drafts.resuming import resume
 from commintent_spark.drafts.threads import with_threads
-from commintent_spark.drafts.timeline import Timeline, as_events, people_of, places_of
+from commintent_spark.drafts.timeline import Timeline, as_events, logged_events, people_of, places_of
 from commintent_spark.drafts.training import LEARNERS
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch
@@ -35,6 +36,7 @@ class Batch:
 
     model: Model
     predictor: Predictor
+    memory: Memory
     past: Dataset
     people: People
     scratch: Scratch
@@ -47,7 +49,9 @@ class Batch:
         if predictor.task == MENTIONS and predictor.name in LEARNERS:
             _warn_of_other_follows(memory, past)
         lists.check_allow_list(people, model.settings.suggest.allow)
-        return cls(model, predictor, with_threads(past, scratch) if model.derives_threads else past, people, scratch)
+        return cls(
+            model, predictor, memory, with_threads(past, scratch) if model.derives_threads else past, people, scratch
+        )
 
     @property
     def schema(self) -> pa.Schema:
@@ -68,8 +72,11 @@ class Batch:
 
     def lists(self, events: DataFrame, top: int, at_least: float | None) -> DataFrame:
         predictor, options = self.predictor, self.model.settings.suggest
-        allowed = lists.allowed_people(self.people, options.allow)
-        timeline = Timeline.build(self.past, replace(self.model, predictors={}), self.people, self.scratch)
+        first, last = (time or UNDATED for time in events.agg(F.min("micros"), F.max("micros")).collect()[0])
+        earlier = logged_events(self.past).where(f"micros < {last}")
+        start, everyone = resume(self.memory, earlier, self.people, first, self.scratch)
+        allowed = lists.allowed_people(everyone, options.allow)
+        timeline = Timeline.build(earlier, replace(self.model, predictors={}), everyone, self.scratch, start)
         timeline = timeline.keeping(words=predictor.name == "ranker", questions=predictor.task == ANSWERS)
         light = timeline.shared.without_topics
 

@@ -1,8 +1,8 @@
 """Turning posts and drafts into numbers."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 from zlib import crc32
 
@@ -21,6 +21,7 @@ from commintent_spark.text.topics import Topics
 # More than any chat allows. It bounds how long one draft can hold a live model.
 _MOST_CHARACTERS = 50_000
 _CHARACTERS_OF_WORDING = 2_000
+_NUMBERS = ("micros", "keys", "lots", "authors", "topics", "groups", "threads")
 _WORDS = re.compile(r"\w+")
 _QUESTION = re.compile(r"[?？؟](?!\w+=)")
 
@@ -64,23 +65,29 @@ class Encoder:
     def events(self, events: Sequence[Event]) -> Events:
         """Their authors must be known. Anyone else who is not is left out."""
         numbers = self._people.numbers
-        ties = [[(numbers[person], kind) for person, kind in event.ties() if person in numbers] for event in events]
-        digests = self._digests(events)
+        named, digests = list(map(Event.ties, events)), self._digests(events)
+        ties = [[(numbers[person], kind) for person, kind in own if person in numbers] for own in named]
+        # Many posts share a group or a thread.
+        place = partial(_place, of_group=cache(group_key), of_thread=cache(key_of))
+        rows = [
+            (event.micros, digest.key, _lot(event, own), numbers[event.author], digest.topic, *place(event))
+            for event, digest, own in zip(events, digests, named, strict=True)
+        ]
+        columns = np.array(rows, np.int64).reshape(-1, len(_NUMBERS)).T.copy()
+        targets = Ragged.of([[person for person, _ in own] for own in ties])
         return Events(
-            micros=np.array([event.micros for event in events], np.int64),
-            keys=np.array([digest.key for digest in digests], np.int64),
-            lots=np.array(list(map(_lot, events)), np.int64),
-            authors=np.array([numbers[event.author] for event in events], np.int64),
+            **dict(zip(_NUMBERS, columns, strict=True)),
             is_post=np.array([event.dst is None for event in events], bool),
             asks=np.array([digest.asks for digest in digests], bool),
-            groups=np.array(list(map(_group, events)), np.int64),
-            threads=np.array(list(map(_thread, events)), np.int64),
-            topics=np.array([digest.topic for digest in digests], np.int64),
             weights=np.array([1 if event.weight is None else event.weight for event in events], float),
-            targets=Ragged.of([[person for person, _ in own] for own in ties]),
-            kinds=Ragged.of([[kind for _, kind in own] for own in ties]),
+            targets=targets,
+            kinds=targets._replace(values=np.array([kind for own in ties for _, kind in own], np.int32)),
             words=Ragged.of([digest.words for digest in digests]),
         )
+
+    def digested(self, event: Event) -> Event:
+        """With its text already read."""
+        return event._replace(digest=self._digests([event])[0])
 
     def without_text(self, event: Event) -> Event:
         """The same to a history, if it has its ``place``. Its words' hashes are sorted, to lose their order."""
@@ -112,8 +119,7 @@ class Encoder:
         return Draft(
             draft.micros,
             authors[0] if len(authors) == 1 else NONE,
-            _group(draft),
-            _thread(draft),
+            *_place(draft),
             mix,
             np.array(self._hashed(terms), np.int64),
             _asks(draft),
@@ -127,11 +133,11 @@ class Encoder:
         if len(known := [event.digest for event in events if event.digest]) == len(events):
             return known
         texts, terms = self.words(events) if self._reads_text else ([""] * len(events), [[] for _ in events])
-        # The added first column wins only where there is no topic, and then gives NONE.
-        topics = np.column_stack([np.zeros(len(events)), self._topics.mixes(texts, terms)]).argmax(axis=1) - 1
+        mixes = self._topics.mixes(texts, terms).tolist()
+        topics = [own.index(most) if (most := max(own, default=0)) > 0 else NONE for own in mixes]
         return [
             event.digest or Digest(event.key, _asks(event), topic, self._hashed(own))
-            for event, topic, own in zip(events, topics.tolist(), terms, strict=True)
+            for event, topic, own in zip(events, topics, terms, strict=True)
         ]
 
     def _hinted(self, terms: list[str]) -> list[list[int]]:
@@ -153,8 +159,8 @@ def _wording(text: str) -> list[str]:
     return [f"{min(len(words), 3)} words", *(f"{end} {words[end]}" for end in (0, -1) if words), *words]
 
 
-def _lot(event: Event) -> int:
-    people = " ".join([event.author, *(person for person, _ in event.ties())])
+def _lot(event: Event, ties: list[tuple[str, int]]) -> int:
+    people = " ".join([event.author, *[person for person, _ in ties]])
     return (crc32(people.encode()) << 30) ^ event.micros
 
 
@@ -162,10 +168,8 @@ def _asks(event: Event) -> bool:
     return bool(event.text) and _QUESTION.search(event.text or "") is not None
 
 
-def _group(event: Event) -> int:
-    """Posts without a group make one of their own."""
-    return event.place[0] if event.place else group_key(event.group or "")
-
-
-def _thread(event: Event) -> int:
-    return event.place[1] if event.place else key_of(event.thread_id) if event.thread_id else NONE
+def _place(
+    event: Event, of_group: Callable[[str], int] = group_key, of_thread: Callable[[str], int] = key_of
+) -> tuple[int, int]:
+    """The keys of its group and thread. Posts without a group make one of their own."""
+    return event.place or (of_group(event.group or ""), of_thread(event.thread_id) if event.thread_id else NONE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,16 +78,19 @@ class Ragged(NamedTuple):
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Ragged":
-        starts = np.cumsum([0, *map(len, lists)])
+        starts = np.fromiter(accumulate(map(len, lists), initial=0), np.int64)
         return cls(starts, np.fromiter(chain.from_iterable(lists), np.int32, starts[-1]))
 
     def part(self, start: int, stop: int) -> "Ragged":
         starts = self.starts[start : stop + 1]
         return Ragged(starts - starts[0], self.values[starts[0] : starts[-1]])
 
+    def sizes(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
     def owners(self) -> Ints:
         """The event of each value."""
-        return np.repeat(np.arange(len(self.starts) - 1), self.starts[1:] - self.starts[:-1])
+        return np.arange(len(self.starts) - 1).repeat(self.sizes())
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ PAPER_FEATURES = ("uuim", "tutm", "ust", "mis", "mmt", "interaction")
 _MINUTE_IN_DAYS = 60 / SECONDS_PER_DAY
 
 
-@dataclass(frozen=True)
+@dataclass
 class Features:
     """One value for each candidate, worked out when asked for. ``history`` must end strictly before the draft."""
 
@@ -31,6 +31,8 @@ class Features:
     candidates: Ints
     memo: dict[str, Any] = field(default_factory=dict)
     """Work on this draft that is shared with :meth:`of`."""
+    _found: dict[str, Ints] = field(default_factory=dict)
+    _traces: dict[tuple[str, str], Floats] = field(default_factory=dict)
 
     def of(self, candidates: Ints) -> "Features":
         """The same question about other people."""
@@ -96,9 +98,9 @@ class Features:
     def group_age(self) -> Floats:
         return self.age("groups", "posted")
 
-    @property
+    @cached_property
     def idle(self) -> Floats:
-        return self.age("people", "sent")
+        return self.now - self.history.people["sent"][self.candidates, LAST]
 
     @property
     def popularity(self) -> Floats:
@@ -118,11 +120,13 @@ class Features:
 
     def traces(self, table: str, trace: str) -> Floats:
         """Each v's trace in a table of the history: overall, with u, or in the draft's group or thread."""
-        return self.history.columns(table)[trace].take(self._rows(table), axis=0)
+        if (table, trace) not in self._traces:
+            self._traces[table, trace] = self.history.columns(table)[trace].take(self._rows(table), axis=0)
+        return self._traces[table, trace]
 
     def age(self, table: str, trace: str) -> Floats:
         """Seconds since the trace's last event."""
-        return self.now - self.history.columns(table)[trace][self._rows(table), LAST]
+        return self.now - self.traces(table, trace)[:, LAST]
 
     def owner(self, table: str) -> int:
         """Whose rows of that ledger concern this draft."""
@@ -131,14 +135,18 @@ class Features:
             self.memo[table] = self.draft.author if place is None else getattr(self.history, table).owner_of(place)
         return self.memo[table]
 
+    def entries(self, table: str) -> tuple[Ints, Ints]:
+        """Everyone in that ledger for the draft's author, group or thread, and their rows."""
+        if (key := f"{table} entries") not in self.memo:
+            self.memo[key] = getattr(self.history, table).index.entries(self.owner(table))
+        return self.memo[key]
+
     def _rows(self, table: str) -> Ints:
+        if table == "people":
+            return self.candidates
         if table not in self._found:
             self._found[table] = getattr(self.history, table).index.find(self.owner(table), self.candidates)
         return self._found[table]
-
-    @cached_property
-    def _found(self) -> dict[str, Ints]:
-        return {"people": self.candidates}
 
     @cached_property
     def _topic_counts(self) -> tuple[Floats, Floats]:

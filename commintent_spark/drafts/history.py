@@ -12,7 +12,7 @@ from commintent_spark.drafts.ledgers.row_index import ABSENT
 from commintent_spark.drafts.ledgers.tables import Columns, Ledger, PlaceLedger
 from commintent_spark.drafts.ledgers.traces import COUNT, LAST, NEVER, blank_trace, note, unnote
 from commintent_spark.drafts.ledgers.word_users import WordUsers
-from commintent_spark.kernels.arrays import Arrays, Floats, Ints
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, as_longs
 from commintent_spark.settings import Settings
 
 _WORD_TABLES = ("writers", "addressees")
@@ -35,6 +35,8 @@ class History:
         }
         self.latest = UNDATED
         """The time of the last event, in microseconds."""
+        self.checksum = 0
+        """Of the events that it was trained on, while it holds those and no others. Else 0."""
         self.people = Columns({"seen": False, "topics": np.zeros(topic_count), **blanks["people"]})
         self.pairs = Ledger({"interaction": 0.0, **blanks["pairs"]})
         self.groups, self.threads = PlaceLedger(blanks["groups"]), PlaceLedger(blanks["threads"])
@@ -48,6 +50,7 @@ class History:
 
     def extend(self, events: Events) -> None:
         """Take in more events. Ones that come late count just the same."""
+        self.checksum = 0
         # Threads are forgotten after set numbers of events, so that it does not matter how those are batched.
         while len(events) >= (room := self._threads_kept - self._events % self._threads_kept):
             self._add(events.part(0, room))
@@ -59,7 +62,8 @@ class History:
 
     def retract(self, post: Events) -> None:
         """Take out one post that was taken in."""
-        self._count(post, -1)
+        self.checksum = 0
+        self._count(post, _seconds(post), post.targets.owners(), -1)
         author, targets, seconds = int(post.authors[0]), post.targets.values, post.micros[0] / MICROS_PER_SECOND
         for table, people in ((self.writers, [author]), (self.addressees, targets)):
             for person in set(people) if self._with_words else ():
@@ -79,7 +83,11 @@ class History:
         self.people.reserve(kept.max(initial=0) + 1)
         renumbered = np.full(len(self.people["seen"]), NONE, np.int32)
         renumbered[kept] = np.arange(len(kept))
-        totals = {"latest": np.array(self.latest), "events": np.array(self._events)}
+        totals = {
+            "latest": np.array(self.latest),
+            "events": np.array(self._events),
+            "checksum": np.array(self.checksum),
+        }
         for name in _WORD_TABLES:
             totals |= {name: getattr(self, name).counts, f"{name}_floors": getattr(self, name).floors}
         tables = {"people": self.people.take(kept), "totals": totals}
@@ -95,6 +103,7 @@ class History:
         """Fill an empty history from a dump."""
         totals = tables["totals"]
         self.latest, self._events = int(totals["latest"]), int(totals["events"])
+        self.checksum = int(totals.get("checksum", 0))
         for name in _WORD_TABLES:
             getattr(self, name).counts[:], getattr(self, name).floors[:] = totals[name], totals[f"{name}_floors"]
         self.people.put(np.arange(len(tables["people"]["seen"])), tables["people"])
@@ -115,7 +124,7 @@ class History:
     def _parts(self) -> dict[str, _Part]:
         return {name: part for name, part in vars(self).items() if isinstance(part, _Part)}
 
-    def _note_questions(self, events: Events) -> None:
+    def _note_questions(self, events: Events, seconds: Floats) -> None:
         """Before their threads are counted. A post that comes late may take the place of a thread's first."""
         self._answers.note_change(events.micros[events.is_post].min(initial=-UNDATED) / MICROS_PER_SECOND)
         opens = self.threads.owners_of(events.threads) == ABSENT
@@ -123,53 +132,54 @@ class History:
             opens |= np.isin(events.threads, self.questions.rows["thread"])
         if len(own := np.flatnonzero(opens & events.is_post & (events.threads != NONE))):
             starts, words = events.words
-            posts = {"thread": events.threads, "person": events.authors, "group": events.groups}
-            posts |= {"size": np.diff(starts), "seconds": _seconds(events)}
+            posts: Arrays = {"thread": events.threads, "person": events.authors, "group": events.groups}
+            posts |= {"size": events.words.sizes(), "seconds": seconds}
             self.questions.add({name: column[own] for name, column in posts.items()}, starts[own], words)
 
     def _add(self, events: Events) -> None:
+        seconds, event = _seconds(events), events.targets.owners()
         if self._with_questions:
-            self._note_questions(events)
+            self._note_questions(events, seconds)
         self.latest, self._events = max(self.latest, int(events.micros.max())), self._events + len(events)
-        event, targets, kinds = events.targets.owners(), events.targets.values, events.kinds.values
+        targets, kinds = events.targets.values, events.kinds.values
         self.people.reserve(max(events.authors.max(), targets.max(initial=0)) + 1)
         self.people["seen"][events.authors] = self.people["seen"][targets] = True
-        self._count(events, 1)
-        authors, seconds = events.authors[event], _seconds(events)
+        self._count(events, seconds, event, 1)
+        if self._with_words:
+            self.writers.add(events.authors, events.lots, np.arange(len(events)), seconds, *events.words)
+        if not len(targets):
+            return
         for graph, edges in (
             (self.contacts, (kinds < len(CONTACT_KINDS)) & (events.weights[event] > 0)),
             (self.follows, kinds == FOLLOW),
         ):
             if edges.any():
-                graph.add(authors[edges], targets[edges])
+                graph.add(events.authors[event[edges]], targets[edges])
         if self._with_words:
-            self.writers.add(events.authors, events.lots, np.arange(len(events)), seconds, *events.words)
             lots = events.lots[event] + np.arange(len(event)) - events.targets.starts[event]
             self.addressees.add(targets, lots, event, seconds, *events.words)
 
-    def _count(self, events: Events, sign: int) -> None:
-        """Add the events to the counts and traces, or with -1 take them out. A follow is in neither."""
-        seconds, has_topic = _seconds(events), events.topics != NONE
+    def _count(self, events: Events, seconds: Floats, event: Ints, sign: int) -> None:
+        """Add the events to the counts and traces, or with -1 take them out. A follow is in neither.
+
+        Args:
+            event: That of each target.
+        """
+        has_topic, is_tie = events.topics != NONE, events.kinds.values != FOLLOW
+        change = note if sign > 0 else unnote
 
         def trace(table: str, name: str, rows: Ints, times: Floats, weights: np.ndarray) -> None:
-            change = note if sign > 0 else unnote
-            change(
-                self.columns(table)[name],
-                rows.astype(np.int64),
-                times,
-                weights.astype(float),
-                self.half_lives[table][name],
-            )
+            half_lives = self.half_lives[table][name]
+            change(self.columns(table)[name], as_longs(rows), times, np.asarray(weights, float), half_lives)
 
-        event, is_tie = events.targets.owners(), events.kinds.values != FOLLOW
         trace("people", "sent", events.authors, seconds, np.bincount(event[~is_tie], minlength=len(events)) == 0)
         np.add.at(self.people["topics"], (events.authors[has_topic], events.topics[has_topic]), sign)
-        acts = {"posted": events.is_post, "addressing": np.diff(events.targets.starts) > 0, "asked": events.asks}
+        acts = {"posted": events.is_post, "addressing": events.targets.sizes() > 0, "asked": events.asks}
         for table, places in (("groups", events.groups), ("threads", events.threads)):
-            if (posts := events.is_post & (places != NONE)).any():
-                rows = getattr(self, table).rows(places[posts], events.authors[posts])
+            if len(posts := (events.is_post & (places != NONE)).nonzero()[0]):
+                rows, times = getattr(self, table).rows(places[posts], events.authors[posts]), seconds[posts]
                 for name, counts in acts.items():
-                    trace(table, name, rows, seconds[posts], counts[posts])
+                    trace(table, name, rows, times, counts[posts])
         if not is_tie.any():
             return
 

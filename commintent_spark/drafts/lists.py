@@ -44,7 +44,8 @@ def eligible(
     size = len(people)
     is_eligible = history.people["seen"][:size] | people.facts["listed"][:size]
     is_eligible &= ~(people.facts["barred"][:size] | people.facts["departed"][:size])
-    is_eligible[[person for person in (draft.author, *draft.named) if person != NONE]] = False
+    for person in {draft.author, *draft.named} - {NONE}:
+        is_eligible[person] = False
     if allowed is not None:
         is_eligible &= np.bincount(allowed, minlength=size) > 0
     features = Features(history, people, draft, people.by_id[is_eligible[people.by_id]])
@@ -80,15 +81,16 @@ def suggestions(predictor: Predictor, features: Features, top: int, at_least: fl
     why = method.explain(own if real == len(listed) else own.of(listed[:real])) + [""] * (len(listed) - real)
     if not all(why):
         why = [reason or other for reason, other in zip(why, reasons.whatever_holds(own), strict=True)]
+    numbers = listed.tolist()
     return {
-        "candidate": [people.ids[number] for number in listed],
+        "candidate": [people.ids[number] for number in numbers],
         "rank": list(range(1, len(listed) + 1)),
         "score": scores[: len(listed)].tolist(),
         **({"probability": probabilities[: len(listed)].tolist()} if predictor.calibration else {}),
         "reason": why,
         **{name: getattr(own, name).round(DECIMALS).tolist() for name in method.columns},
-        "candidate_name": [people.real_names[number] or people.names[number] for number in listed],
-        "candidate_handle": [people.names[number] for number in listed],
+        "candidate_name": [people.real_names[number] or people.names[number] for number in numbers],
+        "candidate_handle": [people.names[number] for number in numbers],
     }
 
 

@@ -116,6 +116,7 @@ class Memory:
 
     def only(self, kept: Ints, model: Model) -> "Memory":
         history = model.empty_history().restore(self.history.dump(kept))
+        history.checksum = 0
         return Memory(self.people.only(kept), self.places, history, RecentPosts(self.recent.dump(kept)))
 
 

@@ -3,6 +3,8 @@
 They name no group, thread or word, so they tell the author nothing about places that they cannot see.
 """
 
+import math
+
 import numpy as np
 
 from commintent_spark.drafts.features import Features
@@ -23,21 +25,21 @@ def mentioned(features: Features) -> list[str]:
         if not count
         else f"you mentioned them {ago(age)}"
         if count <= 1
-        else f"you mentioned them {counted(np.ceil(count), 'time')}, last {ago(age)}"
-        for count, age in zip(features.mentions, features.mention_age, strict=True)
+        else f"you mentioned them {counted(math.ceil(count), 'time')}, last {ago(age)}"
+        for count, age in zip(features.mentions.tolist(), features.mention_age.tolist(), strict=True)
     ]
 
 
 def interacted(features: Features) -> list[str]:
     return [
         often or ("you have interacted with them before" if total else "")
-        for often, total in zip(mentioned(features), features.interaction, strict=True)
+        for often, total in zip(mentioned(features), features.interaction.tolist(), strict=True)
     ]
 
 
 def shared_neighbours(features: Features) -> list[str]:
     noun = "connection" if len(features.history.follows) else "contact"
-    return [f"{counted(count, noun)} in common" if count else "" for count in features.common_neighbours]
+    return [f"{counted(count, noun)} in common" if count else "" for count in features.common_neighbours.tolist()]
 
 
 def audience(features: Features) -> list[str]:
@@ -46,7 +48,7 @@ def audience(features: Features) -> list[str]:
     )
     return [
         counted(count, "follower") if count and followers else addressed_by(count)
-        for count, followers in zip(features.mis, are_followers, strict=True)
+        for count, followers in zip(features.mis.tolist(), are_followers.tolist(), strict=True)
     ]
 
 
@@ -54,23 +56,23 @@ def shared_interests(features: Features) -> list[str]:
     """A post or two can fall in a topic by chance."""
     posts = features.history.people["topics"][np.append(features.candidates, features.draft.author)].sum(axis=1)
     holds = (features.uuim >= _ALIKE) & (np.minimum(posts[:-1], posts[-1]) >= _POSTS_FOR_A_HABIT)
-    return ["you post on similar topics" if each else "" for each in holds]
+    return ["you post on similar topics" if each else "" for each in holds.tolist()]
 
 
 def on_topic(features: Features) -> list[str]:
     """One stray word gives even an alien draft a topic, so they must have used its words too."""
     holds = (features.tutm >= _ALIKE) & _covers_the_draft(features, features.history.writers)
-    return ["they post on this draft's topics" if each else "" for each in holds]
+    return ["they post on this draft's topics" if each else "" for each in holds.tolist()]
 
 
 def same_words(features: Features) -> list[str]:
     holds = _covers_the_draft(features, features.history.writers)
-    return ["they have used key words from this draft" if each else "" for each in holds]
+    return ["they have used key words from this draft" if each else "" for each in holds.tolist()]
 
 
 def addressed_with_words(features: Features) -> list[str]:
     holds = _covers_the_draft(features, features.history.addressees)
-    return ["they have been addressed with key words from this draft" if each else "" for each in holds]
+    return ["they have been addressed with key words from this draft" if each else "" for each in holds.tolist()]
 
 
 def _covers_the_draft(features: Features, users: WordUsers) -> Mask:
@@ -113,4 +115,4 @@ def whatever_holds(features: Features) -> list[str]:
 
 
 def happened(what: str, ages: Floats) -> list[str]:
-    return [f"{what} {ago(age)}" if did else "" for age, did in zip(ages, has_happened(ages), strict=True)]
+    return [f"{what} {ago(age)}" if has_happened(age) else "" for age in ages.tolist()]

@@ -298,7 +298,9 @@ class Suggester:
             if isinstance(event, Withdrawal):
                 notes += [event] if self._withdraw(event) or event.is_deleted else []
             elif event:
-                notes.append(event := self._encoder.without_text(event) if for_keeping else event)
+                notes.append(
+                    event := self._encoder.without_text(event) if for_keeping else self._encoder.digested(event)
+                )
                 self._queue(event)
         return notes
 

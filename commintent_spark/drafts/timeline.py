@@ -25,6 +25,7 @@ from commintent_spark.drafts.history import History
 from commintent_spark.drafts.model import Model
 from commintent_spark.drafts.people import FACTS, People
 from commintent_spark.drafts.places import SLACK_TIME, Places
+from commintent_spark.drafts.resuming import Resumed
 from commintent_spark.engine.ordering import Ordered
 from commintent_spark.engine.progress import step
 from commintent_spark.engine.scratch import Scratch
@@ -53,6 +54,11 @@ def as_events(records: DataFrame) -> DataFrame:
         "kind": "IF(`table` = 'follows', 'follow', kind)",
     }
     return records.select([F.expr(renamed.get(name, f"`{name}`")).alias(name) for name in _COLUMNS])
+
+
+def logged_events(data: Dataset) -> DataFrame:
+    """All that a history is made from."""
+    return as_events(data.records.where("`table` != 'users' AND rejected IS NULL"))
 
 
 def events_in(batch: pa.RecordBatch | pa.Table) -> list[Event]:
@@ -106,9 +112,13 @@ class Timeline:
 
     shared: SharedModel
     events: Ordered
+    start: Resumed | None
+    """What came before ``events``, if that is summed up already."""
 
     @classmethod
-    def build(cls, data: Dataset, model: Model, people: People, scratch: Scratch) -> "Timeline":
+    def build(
+        cls, events: DataFrame, model: Model, people: People, scratch: Scratch, start: Resumed | None = None
+    ) -> "Timeline":
         shared = SharedModel.save(model, people, scratch)
 
         def encode(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -122,13 +132,13 @@ class Timeline:
             for batch in batches:
                 yield encoder.events(list(filter(counts, events_in(batch)))).to_arrow()
 
-        rows = as_events(data.records.where("`table` != 'users' AND rejected IS NULL"))
+        rows = events.where(f"micros > {start.until}") if start else events
         if model.topics.is_slow:
             # Even a small archive is then worth spreading over every core.
             rows = rows.repartition(4 * scratch.engine.cores)
         with step(scratch.engine, "Turning posts into events"):
-            encoded = rows.mapInArrow(encode, from_arrow_schema(EVENTS))
-            return cls(shared, Ordered.save(encoded, ("micros", "keys"), scratch))
+            encoded = rows.mapInArrow(scratch.engine.spread(encode), from_arrow_schema(EVENTS))
+            return cls(shared, Ordered.save(encoded, ("micros", "keys"), scratch), start)
 
     def ask(
         self, drafts: DataFrame, answer: Answer, schema: pa.Schema, scratch: Scratch, places: Places | None = None
@@ -145,7 +155,8 @@ class Timeline:
 
         def replay(task: int) -> Iterator[pd.DataFrame]:
             model, people = self.shared.load()
-            encoder, cursor = model.encoder(people), Cursor(model.empty_history(), self.batches())
+            history = model.empty_history().restore(self.start.tables.load()) if self.start else model.empty_history()
+            encoder, cursor = model.encoder(people), Cursor(history, self.batches())
             for events in map(events_in, _stretch(saved, task, tasks).to_batches(_DRAFTS_AT_ONCE)):
                 rows = []
                 for event, draft in zip(events, encoder.drafts(events), strict=True):

@@ -22,8 +22,9 @@ from commintent_spark.drafts.model import NO_EXAMPLES, Memory, Model, terms_of_n
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.predictor import ANSWERS, MENTIONS, TASKS, Predictor
 from commintent_spark.drafts.recent_posts import RecentPosts, latest_of, no_posts, table_of
+from commintent_spark.drafts.resuming import checksum_of
 from commintent_spark.drafts.threads import lacks_threads, with_threads
-from commintent_spark.drafts.timeline import Timeline, as_events, events_in, people_of, places_of
+from commintent_spark.drafts.timeline import Timeline, as_events, events_in, logged_events, people_of, places_of
 from commintent_spark.engine.branches import both
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch
@@ -71,7 +72,9 @@ def train(data: Dataset, method_name: str, settings: Settings, scratch: Scratch)
 
 def timeline_of_the_past(data: Dataset, model: Model, people: People, scratch: Scratch) -> Timeline:
     """For learning from past posts, and for testing on them."""
-    return Timeline.build(data, model, people if model.uses_undated else people.without_hindsight(), scratch)
+    return Timeline.build(
+        logged_events(data), model, people if model.uses_undated else people.without_hindsight(), scratch
+    )
 
 
 def has_any_mention(data: Dataset) -> bool:
@@ -149,7 +152,9 @@ def final_memory(timeline: Timeline, model: Model, people: People, data: Dataset
 
     with step(scratch.engine, "Summing up the history"):
         tables, recent = run_alone(replay, scratch, is_heavy=True).read()
-    return Memory(people, places_of(data), model.empty_history().restore(tables), RecentPosts(recent))
+    history = model.empty_history().restore(tables)
+    history.checksum = checksum_of(logged_events(data))
+    return Memory(people, places_of(data), history, RecentPosts(recent))
 
 
 def _topics(data: Dataset, people: People, constants: Constants, settings: Settings, scratch: Scratch) -> Topics:

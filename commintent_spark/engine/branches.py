@@ -13,9 +13,9 @@ def both[First, Second](
     engine: Engine, first: Callable[[], First], second: Callable[[], Second]
 ) -> tuple[First, Second]:
     """Their results. The log reads as if they had run in turn."""
-    if engine.python_cores == engine.cores:
+    if not engine.runs_jobs_side_by_side:
         return first(), second()
-    # One's plain Python then has a core while the other's kernels take the rest.
+    # Each then fills the cores that the other's lone tasks leave idle.
     result: Future[Second] = Future()
     held: list[logging.LogRecord] = []
     first_is_done, changing = threading.Event(), threading.Lock()

@@ -1,13 +1,16 @@
 """What a session's engine can do. Other packages ask here, and never look at the session itself."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol
 
 from pyspark.sql import SparkSession
 
 from commintent_spark.engine.classic import is_local_master
 from commintent_spark.engine.machine import local_cores
+from commintent_spark.engine.workers import MOST_INTERPRETERS, on_any_interpreter
 
 Kind = Literal["spark", "connect", "embedded"]
 
@@ -66,8 +69,17 @@ class Engine:
 
     @property
     def python_cores(self) -> int:
-        """How many tasks of plain Python run at once. The embedded engine's all share one interpreter."""
-        return 1 if self.kind == "embedded" else self.cores
+        """How many tasks of plain Python run at once."""
+        return min(self.cores, MOST_INTERPRETERS) if self.kind == "embedded" else self.cores
+
+    @property
+    def runs_jobs_side_by_side(self) -> bool:
+        """Whether two at once share the cores without each needing its own workers."""
+        return self.kind == "embedded" and self.cores > 1
+
+    def spread[In, Out](self, udf: Callable[[Iterable[In]], Iterator[Out]]) -> Callable[[Iterable[In]], Iterator[Out]]:
+        """For a UDF of plain Python that treats each batch apart, so that it gets every core on every engine."""
+        return partial(on_any_interpreter, udf) if self.kind == "embedded" else udf
 
     @property
     def threads_of_a_lone_task(self) -> int:

@@ -66,6 +66,7 @@ class Server:
                 # Ctrl-C is for us, and a notebook goes on after it.
                 start_new_session=True,
             )
+        self._is_killed = False
         atexit.register(self.stop)
 
     def serve(self) -> None:
@@ -79,7 +80,7 @@ class Server:
         """Why the process ended. One that has only lost its connection is ended here."""
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
-        self.process.kill()
+        self._kill()
         if (status := self.process.wait()) == os.EX_NOPERM:
             return EngineError("Another program connected to the embedded engine as it started, so it was stopped.")
         if status < 0:
@@ -96,8 +97,15 @@ class Server:
     def stop(self) -> None:
         atexit.unregister(self.stop)
         with self.process, self.connection:
-            self.process.kill()
+            self._kill()
         release_temporary_folder(self._folder)
+
+    def _kill(self) -> None:
+        """With its workers. Their group's number is not given out again while one of them lives."""
+        if not self._is_killed:
+            self._is_killed = True
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
 
 
 def start_early(will_learn: bool) -> None:

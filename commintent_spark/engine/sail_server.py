@@ -8,6 +8,7 @@ import gc
 import os
 import secrets
 import select
+import signal
 import socket
 import stat
 import sys
@@ -97,4 +98,4 @@ if __name__ == "__main__":
         os.write(ready, b"\n")
         sys.stdin.read()
     # A task may still be running, and nobody is left to want its result.
-    os._exit(0)
+    os.killpg(os.getpid(), signal.SIGKILL)

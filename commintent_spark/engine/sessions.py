@@ -26,8 +26,7 @@ _NAMES: dict[Kind, str] = {
     "embedded": "the embedded engine (Sail)",
 }
 # The input up to which the embedded engine wins on two cores, and on any number. docs/benchmarks.md has the times.
-_EMBEDDED_BYTES, _EMBEDDED_BYTES_ON_MANY_CORES = 100e6, 10e6
-_TIMES_IF_LIGHT = 3
+_EMBEDDED_BYTES, _EMBEDDED_BYTES_ON_MANY_CORES = 300e6, 30e6
 _INSTALL_EMBEDDED = "Install commintent with its extra [embedded]"
 
 
@@ -35,8 +34,6 @@ class Workload(NamedTuple):
     input_bytes: float
     """Roughly, once unpacked. Infinite unless it is all in files on this machine."""
     reads_a_catalog: bool = False
-    is_light_on_python: bool = False
-    """Whether Arrow and the kernels do most of the work, which the embedded engine spreads over every core."""
 
 
 def start_spark(properties: Mapping[str, str] | None = None) -> SparkSession:
@@ -95,8 +92,7 @@ def choose_engine(settings: Settings, workload: Workload) -> Kind:
         return asked
     if obstacle:
         return "spark"
-    limit = _most_embedded_bytes() * (_TIMES_IF_LIGHT if workload.is_light_on_python else 1)
-    return "embedded" if workload.input_bytes <= limit or not _has_java() else "spark"
+    return "embedded" if workload.input_bytes <= _most_embedded_bytes() or not _has_java() else "spark"
 
 
 @contextmanager
@@ -163,7 +159,7 @@ def _check_reachable(spark: SparkSession) -> None:
 
 
 def _most_embedded_bytes() -> float:
-    """Each further core speeds up Spark's plain Python, but not the embedded engine's."""
+    """Each further core speeds up Spark's reading of files, but not the embedded engine's."""
     cores = local_cores()
     return _EMBEDDED_BYTES if cores <= 2 else max(_EMBEDDED_BYTES / cores, _EMBEDDED_BYTES_ON_MANY_CORES)
 

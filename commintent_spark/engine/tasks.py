@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from commintent_spark.engine.capabilities import Engine
 from commintent_spark.engine.machine import local_cores
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.engine.state import State
@@ -32,13 +33,13 @@ def run_tasks[Item](
 def run_pandas_tasks(
     spark: SparkSession, count: int, work: Callable[[int], Iterable[pd.DataFrame]], schema: pa.Schema
 ) -> DataFrame:
-    """The same as a pandas UDF, for the items 0 to ``count`` - 1."""
+    """The same as a pandas UDF of plain Python, for the items 0 to ``count`` - 1."""
     job = uuid4()
 
     def run(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         return _in_turn(job, work, (number for frame in frames for number in frame["id"].tolist()))
 
-    return _numbers(spark, count).mapInPandas(run, from_arrow_schema(schema))
+    return _numbers(spark, count).mapInPandas(Engine(spark).spread(run), from_arrow_schema(schema))
 
 
 def run_apart[Item, Result](

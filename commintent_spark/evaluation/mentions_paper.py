@@ -17,7 +17,7 @@ from commintent_spark.drafts.history import History
 from commintent_spark.drafts.method import Method
 from commintent_spark.drafts.people import People
 from commintent_spark.drafts.predictor import MENTIONS, TASKS
-from commintent_spark.drafts.timeline import Timeline
+from commintent_spark.drafts.timeline import Timeline, logged_events
 from commintent_spark.engine.progress import log, step
 from commintent_spark.engine.scratch import Scratch
 from commintent_spark.errors import Unsupported
@@ -83,7 +83,7 @@ def _instances(
     filtered = data.narrowed(scratch.materialise(texts, "texts"))
     whole_sample = as_settings({"mentions.topic_posts": 2_000_000, "evaluate.use_undated": True}, base=settings)
     model, people = training.untrained(filtered, whole_sample, scratch, ["svm"])
-    timeline = Timeline.build(filtered, model, people, scratch)
+    timeline = Timeline.build(logged_events(filtered), model, people, scratch)
 
     def answer(history: History, people: People, draft: Draft, event: Event) -> Arrays:
         history.people.reserve(len(people))

@@ -24,9 +24,17 @@ def with_room(array: np.ndarray, rows: int, blank: object) -> np.ndarray:
 
 
 def as_longs(values: Ints) -> Ints:
-    """For a kernel: Numba compiles again for each other type, stride or write flag. ``np.require`` is far slower."""
-    longs = np.ascontiguousarray(values, np.int64)
-    return longs if longs.flags.writeable else longs.copy()
+    return _for_a_kernel(values, np.int64)
+
+
+def as_singles(values: Floats) -> Floats:
+    return _for_a_kernel(values, np.float32)
+
+
+def _for_a_kernel(values: np.ndarray, kind: type) -> np.ndarray:
+    """Numba compiles again for each other type, stride or write flag. ``np.require`` is far slower."""
+    own: np.ndarray = np.ascontiguousarray(values, kind)
+    return own if own.flags.writeable else own.copy()
 
 
 def positions(values: pa.Array | pa.ChunkedArray, among: pa.Array) -> Ints:

@@ -99,7 +99,7 @@ def _top_entries(matrix: _Rows, budget: int, without: _Rows, allowed: Mask) -> _
 
 
 @compiled
-def _sink(heap: Ints, place: int, key: int) -> None:
+def _sink(heap: Ints, place: int, key: np.integer) -> None:
     """Put a key at or below a place in a heap with the smallest on top. A last entry, above all, only pads it."""
     while 2 * place + 2 < len(heap):
         child = 2 * place + 1 + int(heap[np.uint64(2 * place + 2)] < heap[np.uint64(2 * place + 1)])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from commintent_spark.kernels.arrays import Floats, Ints
+from commintent_spark.kernels.arrays import Floats, Ints, as_singles
 from commintent_spark.kernels.compiled import compiled
 
 _ROWS_AT_ONCE = 64
@@ -47,11 +47,11 @@ class Forest(NamedTuple):
         return self._replace(values=self.values * factor)
 
     def scores(self, rows: Floats) -> Floats:
-        return _scores(self, np.require(rows, np.float32, ["C", "W"]))
+        return _scores(self, as_singles(rows))
 
     def gains(self, rows: Floats) -> Floats:
         """For each row and feature, how much the splits on that feature moved the score on the way to the leaves."""
-        return _gains(self, np.require(rows, np.float32, ["C", "W"]))
+        return _gains(self, as_singles(rows))
 
 
 @compiled

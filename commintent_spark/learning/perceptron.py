@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, as_singles, inverse
 from commintent_spark.kernels.compiled import compiled
 
 _HIDDEN = 32
@@ -69,7 +69,7 @@ class Perceptron(NamedTuple):
         return self._replace(outer=self.outer * np.float32(factor), direct=self.direct * np.float32(factor))
 
     def inputs(self, rows: Floats) -> Floats:
-        return _inputs(self, np.require(rows, np.float32, ["C", "W"]))
+        return _inputs(self, as_singles(rows))
 
     def scores(self, rows: Floats) -> Floats:
         return _scores(self, self.inputs(rows))

@@ -7,6 +7,9 @@ from typing import Any
 from commintent_spark.kernels.arrays import Arrays, Floats, Ints, Mask
 from commintent_spark.learning.columns import leads_of, ranks_of
 
+Details = Callable[[str], Floats]
+"""Gives one of a signal's features, of the candidates who were listed."""
+
 
 @dataclass(frozen=True)
 class Signal[Shortlisted, Listed]:
@@ -17,7 +20,7 @@ class Signal[Shortlisted, Listed]:
     """For the report."""
     features: Callable[[Shortlisted], Arrays]
     """By detail, with a value for each shortlisted candidate."""
-    phrase: Callable[[Listed, Arrays], list[str]] | None = None
+    phrase: Callable[[Listed, Details], list[str]] | None = None
     """From the candidates who were listed and this signal's features of them: what is true of each, or ""."""
     rules: Mapping[str, str] = field(default_factory=dict)
     """Details that may rank alone when too little can be learned, each with its name in words."""
@@ -49,22 +52,21 @@ class Signals[Shortlisted, Listed]:
 
     def phrases(self, name: str, listed: Listed, features: Sequence[str], rows: Floats) -> list[str]:
         """One signal's, for candidates who have these ``rows`` of these ``features``."""
-        if (phrase := self._signals[name].phrase) is None:
-            return [""] * len(rows)
-        prefix = f"{name}."
-        own = {each.removeprefix(prefix): rows[:, at] for at, each in enumerate(features) if each.startswith(prefix)}
-        return phrase(listed, own)
+        phrase = self._signals[name].phrase
+        return (
+            phrase(listed, lambda detail: rows[:, features.index(f"{name}.{detail}")]) if phrase else [""] * len(rows)
+        )
 
 
-def where_above(*cases: tuple[str, float, str]) -> Callable[[object, Arrays], list[str]]:
+def where_above(*cases: tuple[str, float, str]) -> Callable[[object, Details], list[str]]:
     """A phrase from ``(detail, floor, words)`` cases: the words of the first whose feature is above its floor."""
 
-    def phrase(_: object, own: Arrays) -> list[str]:
-        holding = zip(*((own[detail] > floor).tolist() for detail, floor, _ in cases), strict=True)
+    def phrase(_: object, own: Details) -> list[str]:
+        holding = zip(*((own(detail) > floor).tolist() for detail, floor, _ in cases), strict=True)
         return [cases[holds.index(True)][2] if any(holds) else "" for holds in holding]
 
     return phrase
 
 
-def ignoring_features[Listed](phrase: Callable[[Listed], list[str]]) -> Callable[[Listed, Arrays], list[str]]:
+def ignoring_features[Listed](phrase: Callable[[Listed], list[str]]) -> Callable[[Listed, Details], list[str]]:
     return lambda listed, _: phrase(listed)

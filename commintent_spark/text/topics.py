@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from commintent_spark.kernels.arrays import Arrays, Floats, inverse, unit_rows
+from commintent_spark.kernels.arrays import Arrays, Floats, Ints, as_singles, inverse, unit_rows
+from commintent_spark.kernels.compiled import compiled
 from commintent_spark.text.terms import inverse_frequency, shared_tokenizer
 
 MOST_TERMS = 20_000
@@ -107,8 +108,7 @@ class LearnedTopics:
         return len(self.top_words)
 
     def mixes(self, texts: Sequence[str], terms: Sequence[Sequence[str]]) -> Floats:
-        sums = (_term_counts(terms, self._columns) @ self.weights).astype(float)
-        return sums * inverse(sums.sum(axis=1))[:, None]
+        return _mixes(*_term_columns(terms, self._columns), as_singles(self.weights))
 
     def describe(self) -> list[dict[str, Any]]:
         words = ([word for _, word in topic] for topic in self.top_words)
@@ -129,13 +129,31 @@ class LearnedTopics:
         return {term: column for column, term in enumerate(self.terms)}
 
 
+def _term_columns(terms: Sequence[Sequence[str]], columns: dict[str, int]) -> tuple[Ints, Ints]:
+    """Where each post's terms begin, and each one's column or -1."""
+    starts = np.fromiter(accumulate(map(len, terms), initial=0), np.int64)
+    return starts, np.fromiter(map(columns.get, chain.from_iterable(terms), repeat(-1)), np.int64)
+
+
 def _term_counts(terms: Sequence[Sequence[str]], columns: dict[str, int]) -> csr_array:
-    known = [[columns[term] for term in own if term in columns] for own in terms]
-    starts = np.fromiter(accumulate(map(len, known), initial=0), np.int32)
-    found = np.fromiter(chain.from_iterable(known), np.int32)
-    counts = csr_array((np.ones(len(found), np.float32), found, starts), shape=(len(terms), len(columns)))
-    counts.sum_duplicates()
-    return counts
+    starts, found = _term_columns(terms, columns)
+    rows = np.repeat(np.arange(len(terms)), np.diff(starts))
+    cells = rows[found >= 0].astype(np.int32), found[found >= 0].astype(np.int32)
+    return csr_array((np.ones(len(cells[0]), np.float32), cells), shape=(len(terms), len(columns)))
+
+
+@compiled
+def _mixes(starts: Ints, columns: Ints, weights: Floats) -> Floats:
+    """SciPy takes longer to make one draft's matrix than this takes in all."""
+    mixes = np.zeros((len(starts) - 1, weights.shape[1]))
+    for post, mix in enumerate(mixes):
+        for column in columns[starts[post] : starts[post + 1]]:
+            for topic in range(len(mix) if column >= 0 else 0):
+                mix[topic] += weights[column, topic]
+        total = mix.sum()
+        for topic in range(len(mix) if total else 0):
+            mix[topic] /= total
+    return mixes
 
 
 def _commonest_spellings(texts: Sequence[str]) -> dict[str, str]:

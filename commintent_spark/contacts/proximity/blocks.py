@@ -48,8 +48,9 @@ def pack_posts(community: Community, weights: Weights) -> tuple[list[BlockFile],
     folder = community.scratch.folder
     assigned, block_count = _assign_blocks(community, weights)
     by_block = partial(_by_block, partitions=(block_count - 1) * _PARTITIONS_PER_BLOCK + 1)
+    count = community.engine.spread(partial(map, partial(_count_terms, folder=folder)))
     term_counts = by_block(assigned).applyInArrow(
-        lambda posts: _count_terms(posts, folder), "block int, file string, term string, posts long"
+        lambda posts: next(count([posts])), "block int, file string, term string, posts long"
     )
     whole_term = Window.partitionBy("term").rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     post_count = int(community.post_counts.sum())

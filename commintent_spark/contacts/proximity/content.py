@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, hstack
 from commintent_spark.contacts.facets import Facet
 from commintent_spark.contacts.proximity.best_match import SECONDS_PER_DAY, Clock, Lanes, Stream, add_best_matches
 from commintent_spark.contacts.proximity.posts import Posts
-from commintent_spark.kernels.arrays import Floats, Ints, Mask, inverse, positions, row_sizes
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, as_singles, inverse, positions, row_sizes
 
 MAX_TABLE_CELLS = 1 << 25
 """Bounds one table of name similarities, at 128 MB."""
@@ -115,14 +115,14 @@ def _lanes(chunk: Posts, owners: Ints, other: Posts, similarity: PostSimilarity)
         day_starts=_unsigned(np.searchsorted(days, np.arange(days[0], days[-1] + 2))),
         term_starts=_unsigned(postings.indptr),
         term_lanes=_unsigned(postings.indices),
-        term_weights=_single(similarity.text_weight * postings.data),
+        term_weights=as_singles(similarity.text_weight * postings.data),
         # Column 0 stands for "no group", and scores 0.
         groups=_unsigned(_only_name(chunk.groups) + 1),
-        group_similarity=_single(np.pad(group_similarity, ((0, 0), (1, 0)))),
+        group_similarity=as_singles(np.pad(group_similarity, ((0, 0), (1, 0)))),
         tags=_unsigned(tags.col),
         tag_lanes=_unsigned(tags.row),
-        tag_weights=_single(similarity.tag_weight * inverse(row_sizes(chunk.tags.matrix))[tags.row]),
-        tag_similarity=_single(similarity.names(other.tags.names, chunk.tags.names)),
+        tag_weights=as_singles(similarity.tag_weight * inverse(row_sizes(chunk.tags.matrix))[tags.row]),
+        tag_similarity=as_singles(similarity.names(other.tags.names, chunk.tags.names)),
     )
 
 
@@ -137,7 +137,7 @@ def _stream(block: PostBlock) -> Stream:
         days=_days(posts.seconds),
         term_starts=_unsigned(posts.terms.matrix.indptr),
         terms=_unsigned(posts.terms.matrix.indices),
-        term_weights=_single(posts.terms.matrix.data),
+        term_weights=as_singles(posts.terms.matrix.data),
         run_starts=_unsigned(np.append(starts, len(posts))),
         run_authors=_unsigned(posts.authors[starts]),
         run_ends_author=np.append(np.diff(posts.authors[starts]) != 0, not block.continues),
@@ -155,13 +155,8 @@ def _only_name(facet: Facet) -> Ints:
 
 
 def _days(seconds: Floats) -> Floats:
-    return _single(np.floor(seconds / SECONDS_PER_DAY))
+    return as_singles(np.floor(seconds / SECONDS_PER_DAY))
 
 
 def _unsigned(values: Ints) -> Ints:
     return values.astype(np.uint32)
-
-
-def _single(values: Floats) -> Floats:
-    """Writable and contiguous, since Numba would compile again for any other kind of array."""
-    return np.require(values, np.float32, ["C", "W"])

@@ -48,7 +48,8 @@ def sum_by_period(community: Community, data: Dataset) -> PeriodSums:
     ties = ties.unionByName(data.follows.selectExpr("src", "dst", "created_at", "'follow' AS kind", "1D AS weight"))
     ties = numbered(clock.sums(ties, "src", "dst", "kind"), "src", "dst")
     uses = numbered(clock.sums(_uses(data), "user", "facet", "key"), "user")
-    words = numbered(_latest_posts(data, clock), "user").mapInArrow(_words, from_arrow_schema(_WORD_ROWS))
+    latest = numbered(_latest_posts(data, clock), "user")
+    words = latest.mapInArrow(scratch.engine.spread(_words), from_arrow_schema(_WORD_ROWS))
     followers = numbered(data.users.where("followers IS NOT NULL").select("user", "followers"), "user")
     return PeriodSums(
         scratch.save(ties, "ties"),

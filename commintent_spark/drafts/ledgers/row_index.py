@@ -56,13 +56,11 @@ class RowIndex:
 
     def entries(self, owner: int) -> tuple[Ints, Ints]:
         """The keys and rows of one owner, in no set order."""
-        start, capacity, _ = self._pool.tables[owner] if 0 <= owner < len(self._pool.tables) else (0, 0, 0)
-        taken = start + np.flatnonzero(self._pool.rows[start : start + capacity])
-        return self._pool.keys[taken], self._pool.rows[taken]
+        return _entries(self._pool, int(owner))
 
     def entries_of(self, owners: Ints) -> tuple[Ints, Ints, Ints]:
-        """For each key of each of these known owners in turn: the owner's place among them, the key and the row."""
-        return _entries_of(self._pool, as_longs(owners), int(self.sizes(owners).sum()))
+        """For each key of each of these owners in turn: the owner's place among them, the key and the row."""
+        return _entries_of(self._pool, as_longs(owners))
 
     def sizes(self, owners: Ints) -> Ints:
         """How many keys each owner has."""
@@ -76,9 +74,7 @@ class RowIndex:
 
     def sums_over_shared(self, owners: Ints, keys: Ints, weights: Floats) -> Floats:
         """For each owner, the sum of ``weights`` over those of the distinct ``keys`` that it has."""
-        return _sums_over_shared(
-            self._pool, as_longs(owners), as_longs(keys), np.require(weights, np.float64, ["C", "W"])
-        )
+        return _sums_over_shared(self._pool, as_longs(owners), as_longs(keys), np.array(weights, float))
 
 
 @compiled
@@ -136,8 +132,14 @@ def _sizes(pool: _Pool, owners: Ints) -> Ints:
 
 
 @compiled
-def _entries_of(pool: _Pool, owners: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+def _entries(pool: _Pool, owner: int) -> tuple[Ints, Ints]:
+    return _entries_of(pool, np.full(1, owner))[1:]
+
+
+@compiled
+def _entries_of(pool: _Pool, owners: Ints) -> tuple[Ints, Ints, Ints]:
     """Every slot is copied and only the taken ones are kept, since a branch on that is hard to predict."""
+    size = _sizes(pool, owners).sum()
     places, keys, rows = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)
     tables, slots, slot_rows, _ = pool
     found = 0

@@ -72,20 +72,12 @@ class WordUsers:
 
     def has_used(self, people: Ints, words: Ints) -> Mask:
         """A row for each word and a column for each person, true where a use is among those that are kept."""
-        return (self._uses.person[words, :, None] == people + 1).any(axis=1)
+        return _has_used(self._uses.person, as_longs(people), words)
 
     def likeness(self, words: Ints, weights: Floats, now: float) -> Likeness:
-        uses = self._uses
-        slots = np.argsort((uses.person[words].astype(np.int64) << 32) + uses.time[words])
-        word, person, counts, last = _totals(uses, self.floors, self._recent_slots, self._half_life, words, slots, now)
-        people, places = np.unique(person, return_inverse=True)
-        weight = weights[word]
-        share = weight * counts / (0.5 + np.bincount(word, counts))[word]
-        best_share = np.zeros(len(people))
-        np.maximum.at(best_share, places, share)
-        lately = (weight * np.exp2((last - now) / half_life) for half_life in self._short_half_lives)
-        sums = [np.bincount(places, each) for each in (share, weight * np.minimum(counts, 1), *lately)]
-        return Likeness(people, np.stack([sums[0], best_share, *sums[1:]], axis=1))
+        uses, half_lives = self._uses, (self._half_life, *self._short_half_lives)
+        slots = ((uses.person.take(words, axis=0).astype(np.int64) << 32) + uses.time.take(words, axis=0)).argsort()
+        return Likeness(*_likeness(uses, self.floors, self._recent_slots, half_lives, words, weights, slots, now))
 
     def dump(self) -> Arrays:
         taken = np.flatnonzero(self._uses.person)
@@ -154,6 +146,55 @@ def _add(
 def _order(time: np.uint32, luck: float) -> float:
     """Luck, which is under 64, settles ties."""
     return np.float64(time) + np.float64(luck) / 64
+
+
+@compiled
+def _has_used(persons: Ints, people: Ints, words: Ints) -> Mask:
+    found = np.zeros((len(words), len(people)), np.bool_)
+    for row, word in enumerate(words):
+        for column, person in enumerate(people):
+            uses = 0
+            for slot in range(persons.shape[1]):
+                uses += persons[word, slot] == person + 1
+            found[row, column] = uses > 0
+    return found
+
+
+@compiled
+def _likeness(
+    uses: _Uses,
+    floors: Floats,
+    recent_slots: int,
+    half_lives: tuple[float, float, float],
+    words: Ints,
+    weights: Floats,
+    slots: Ints,
+    now: float,
+) -> tuple[Ints, Floats]:
+    places, persons, counts, lasts = _totals(uses, floors, recent_slots, half_lives[0], words, slots, now)
+    totals, size = np.zeros(len(words)), 0
+    for entry, person in enumerate(persons):
+        totals[places[entry]] += counts[entry]
+        size = max(size, person + 1)
+    rows = np.zeros(size, np.int32)
+    for person in persons:
+        rows[person] = 1
+    people = np.flatnonzero(rows)
+    for row, person in enumerate(people):
+        rows[person] = row
+    measures = np.zeros((len(people), len(MEASURES)))
+    for entry, person in enumerate(persons):
+        row, weight, count = rows[person], weights[places[entry]], counts[entry]
+        share = weight * count / (0.5 + totals[places[entry]])
+        measures[row, 0] += share
+        measures[row, 1] = max(measures[row, 1], share)
+        measures[row, 2] += weight * min(count, 1)
+        for lately in (1, 2):
+            # Any less would be 0 in single precision, and is slow to work out.
+            halvings = (now - lasts[entry]) / half_lives[lately]
+            if halvings < 160:
+                measures[row, 2 + lately] += weight * np.exp2(-halvings)
+    return people, measures
 
 
 @compiled

@@ -11,8 +11,8 @@ from commintent_spark.learning.fitting import ModelSpec
 _TREES = {
     "objective": "lambdarank",
     "lambdarank_truncation_level": 12,
-    "num_iterations": 240,
-    "learning_rate": 0.07,
+    "num_iterations": 180,
+    "learning_rate": 0.09,
     "num_leaves": 31,
     "max_depth": 7,
     "min_data_in_leaf": 50,
@@ -23,8 +23,10 @@ _TREES = {
 # Changes to those for fewer than so many lists. On earlier windows, more or larger trees only overfitted them.
 _TREES_FOR_FEWER: dict[int, dict[str, Any]] = {
     2_000: {"num_iterations": 60, "learning_rate": 0.1, "num_leaves": 15, "bin_construct_sample_cnt": 15_000},
-    5_000: {"num_iterations": 120},
+    5_000: {"num_iterations": 120, "learning_rate": 0.07},
 }
+# Of more lists than this, only a share of the wrong answers is kept. On earlier windows that cost no accuracy.
+_WHOLE_LISTS, _LEAST_KEPT = 4_500, 0.3
 
 
 @dataclass(frozen=True)
@@ -33,4 +35,5 @@ class MentionRanker(Ranker):
 
     @staticmethod
     def specs(lists: int, seed: int) -> list[ModelSpec]:
-        return [ModelSpec(_TREES | next((own for limit, own in _TREES_FOR_FEWER.items() if lists < limit), {}), seed)]
+        trees = _TREES | next((own for limit, own in _TREES_FOR_FEWER.items() if lists < limit), {})
+        return [ModelSpec(trees, seed, max(_WHOLE_LISTS / max(lists, _WHOLE_LISTS), _LEAST_KEPT))]

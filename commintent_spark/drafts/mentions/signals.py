@@ -12,7 +12,7 @@ from commintent_spark.drafts.mentions.baselines import LastSpeaker, RecentlyMent
 from commintent_spark.drafts.mentions.shortlist import MentionShortlist
 from commintent_spark.drafts.signals import ACTIVE, CALLED_WITH, WRITES, heats, trace
 from commintent_spark.kernels.arrays import Arrays
-from commintent_spark.learning.signals import Signal, Signals, ignoring_features, where_above
+from commintent_spark.learning.signals import Details, Signal, Signals, ignoring_features, where_above
 
 
 def _posting(shortlist: MentionShortlist, table: str) -> Arrays:
@@ -63,7 +63,7 @@ def _follows(shortlist: MentionShortlist) -> Arrays:
 def _context(shortlist: MentionShortlist) -> Arrays:
     """The same for everyone on the list. It tells the trees which other features to trust."""
     author, threads = shortlist.author, shortlist.everyone.history.threads
-    _, rows = threads.index.entries(author.owner("threads"))
+    _, rows = author.entries("threads")
     values = {
         "words": len(author.draft.words),
         "asks": author.draft.asks,
@@ -79,7 +79,7 @@ def _context(shortlist: MentionShortlist) -> Arrays:
     return dict(zip(values, columns, strict=True))
 
 
-def _was_addressed(where: str, table: str) -> Callable[[Features, Arrays], list[str]]:
+def _was_addressed(where: str, table: str) -> Callable[[Features, Details], list[str]]:
     return lambda listed, _: reasons.happened(f"was addressed {where}", listed.age(table, "addressed"))
 
 
