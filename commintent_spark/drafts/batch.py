@@ -72,7 +72,8 @@ class Batch:
 
     def lists(self, events: DataFrame, top: int, at_least: float | None) -> DataFrame:
         predictor, options = self.predictor, self.model.settings.suggest
-        first, last = (time or UNDATED for time in events.agg(F.min("micros"), F.max("micros")).collect()[0])
+        span = events.agg(F.min("micros"), F.max("micros")).collect()[0]
+        first, last = (UNDATED if time is None else time for time in span)
         earlier = logged_events(self.past).where(f"micros < {last}")
         start, everyone = resume(self.memory, earlier, self.people, first, self.scratch)
         allowed = lists.allowed_people(everyone, options.allow)

@@ -103,7 +103,7 @@ class History:
         """Fill an empty history from a dump."""
         totals = tables["totals"]
         self.latest, self._events = int(totals["latest"]), int(totals["events"])
-        self.checksum = int(totals.get("checksum", 0))
+        self.checksum = int(totals["checksum"])
         for name in _WORD_TABLES:
             getattr(self, name).counts[:], getattr(self, name).floors[:] = totals[name], totals[f"{name}_floors"]
         self.people.put(np.arange(len(tables["people"]["seen"])), tables["people"])

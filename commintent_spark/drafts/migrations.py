@@ -74,7 +74,7 @@ def _tables_from_1(tables: dict[str, Arrays]) -> None:
         boost = uses.pop("heat") - uses["time"] / (60 * 86_400)
         uses |= {"slot": word * 48 + 16 + slot, "boost": boost, "luck": np.zeros(len(boost))}
         tables["totals"][f"{name}_floors"] = np.zeros(65_536)
-    tables["totals"]["events"] = np.array(0)
+    tables["totals"] |= {"events": np.array(0), "checksum": np.array(0)}
     tables["questions"] = {name: np.zeros(0) for name in ("thread", "person", "group", "size", "seconds")}
     tables["questions"]["words"] = np.zeros((0, 64))
     tables["facts"]["departed"] = np.zeros_like(tables["facts"]["barred"])
