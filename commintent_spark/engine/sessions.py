@@ -26,7 +26,7 @@ _NAMES: dict[Kind, str] = {
     "embedded": "the embedded engine (Sail)",
 }
 # The input up to which the embedded engine wins on two cores, and on any number. docs/benchmarks.md has the times.
-_EMBEDDED_BYTES, _EMBEDDED_BYTES_ON_MANY_CORES = 300e6, 30e6
+_EMBEDDED_BYTES, _EMBEDDED_BYTES_ON_MANY_CORES = 500e6, 50e6
 _INSTALL_EMBEDDED = "Install commintent with its extra [embedded]"
 
 
