@@ -100,6 +100,7 @@ class Features:
 
     @cached_property
     def idle(self) -> Floats:
+        """It is asked of everyone, so it reads one column where ``age`` would copy each whole trace."""
         return self.now - self.history.people["sent"][self.candidates, LAST]
 
     @property

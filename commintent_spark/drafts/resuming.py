@@ -6,6 +6,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from commintent_spark.drafts.events import NONE
 from commintent_spark.drafts.model import Memory
 from commintent_spark.drafts.people import People
 from commintent_spark.engine.scratch import Scratch
@@ -35,11 +36,11 @@ def resume(
     memory: Memory, events: DataFrame, people: People, first_draft: int, scratch: Scratch
 ) -> tuple[Resumed | None, People]:
     """Where to start, and ``people`` numbered to suit. None if any post has since been added, changed or left out."""
-    history, known = memory.history, [people.numbers.get(user, -1) for user in memory.people.ids]
-    until = history.latest
-    if not history.checksum or first_draft <= until or -1 in known:
+    history, until = memory.history, memory.history.latest
+    if not history.checksum or first_draft <= until:
         return None, people
-    if checksum_of(events.where(f"micros <= {until}")) != history.checksum:
+    known = [people.numbers.get(user, NONE) for user in memory.people.ids]
+    if NONE in known or checksum_of(events.where(f"micros <= {until}")) != history.checksum:
         return None, people
     tables = State.save(history.dump(np.arange(len(known))), scratch.folder.new_child("history"))
     if not history.checksum:

@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from commintent_spark.engine.classic import is_local_master
 from commintent_spark.engine.machine import local_cores
-from commintent_spark.engine.workers import MOST_INTERPRETERS, on_any_interpreter
+from commintent_spark.engine.workers import INTERPRETERS, on_any_interpreter
 
 Kind = Literal["spark", "connect", "embedded"]
 
@@ -70,7 +70,7 @@ class Engine:
     @property
     def python_cores(self) -> int:
         """How many tasks of plain Python run at once."""
-        return min(self.cores, MOST_INTERPRETERS) if self.kind == "embedded" else self.cores
+        return INTERPRETERS if self.kind == "embedded" else self.cores
 
     @property
     def runs_jobs_side_by_side(self) -> bool:

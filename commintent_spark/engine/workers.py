@@ -24,9 +24,8 @@ from pyspark import cloudpickle
 from commintent_spark.engine.machine import local_cores
 from commintent_spark.errors import EngineError
 
-MOST_INTERPRETERS = 8
-"""Each needs a few hundred megabytes."""
-_SIZE = min(local_cores(), MOST_INTERPRETERS)
+INTERPRETERS = min(local_cores(), 8)
+"""No more, since each needs a few hundred megabytes."""
 _SECONDS_OF_PATIENCE = 0.2
 
 _Interpreter = Callable[[Callable[[], Any]], Any]
@@ -36,10 +35,10 @@ def on_any_interpreter[In, Out](udf: Callable[[Iterable[In]], Iterator[Out]], ba
     """Runs within a task. ``udf`` is called for each batch apart, and all its results for that are held at once."""
     running: deque[Future[list[Out]]] = deque()
     # One task may have most of the rows, so its own batches go side by side too.
-    with ThreadPoolExecutor(_SIZE) as threads:
+    with ThreadPoolExecutor(INTERPRETERS) as threads:
         for batch in batches:
             running.append(threads.submit(_POOL.run, partial(_results, udf, batch)))
-            if len(running) > _SIZE:
+            if len(running) > INTERPRETERS:
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()
@@ -129,4 +128,4 @@ def _import_libraries() -> None:
         import_module(library)
 
 
-_POOL = Pool(_SIZE)
+_POOL = Pool(INTERPRETERS)

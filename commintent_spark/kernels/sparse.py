@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from commintent_spark.kernels.arrays import Floats, Ints, Mask
+from commintent_spark.kernels.arrays import Floats, Ints, Mask, as_singles
 from commintent_spark.kernels.compiled import compiled
 
 _Rows = tuple[Ints, Ints, Floats]
@@ -54,7 +54,7 @@ def _parts(matrix: csr_array) -> _Rows:
     return (
         matrix.indptr.astype(np.int32, copy=False),
         matrix.indices.astype(np.int32, copy=False),
-        np.ascontiguousarray(matrix.data, np.float32),
+        as_singles(matrix.data),
     )
 
 

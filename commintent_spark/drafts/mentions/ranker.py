@@ -25,7 +25,7 @@ _TREES_FOR_FEWER: dict[int, dict[str, Any]] = {
     2_000: {"num_iterations": 60, "learning_rate": 0.1, "num_leaves": 15, "bin_construct_sample_cnt": 15_000},
     5_000: {"num_iterations": 120, "learning_rate": 0.07},
 }
-# Of more lists than this, only a share of the wrong answers is kept. On earlier windows that cost no accuracy.
+# Of more lists than this, only some wrong answers are kept. On earlier windows any loss was within noise.
 _WHOLE_LISTS, _LEAST_KEPT = 4_500, 0.3
 
 

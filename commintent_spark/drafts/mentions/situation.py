@@ -4,7 +4,7 @@ import numpy as np
 
 from commintent_spark.drafts.events import NONE
 from commintent_spark.drafts.features import Features
-from commintent_spark.drafts.ledgers.traces import COUNT, FIRST, HEATS, LAST, NEVER
+from commintent_spark.drafts.ledgers.traces import COUNT, FIRST, HEATS, LAST, NEVER, log_counts
 from commintent_spark.kernels.arrays import Floats, Ints
 from commintent_spark.kernels.compiled import compiled
 
@@ -17,7 +17,7 @@ def situation(features: Features) -> dict[str, float]:
     mentions, last_mention, addressing = _habit(
         pairs["mentioned"], pairs["addressed"], rows, now / half_lives["pairs"]["addressed"]
     )
-    posting, sent = np.exp2(sent[HEATS:] - now / half_lives["people"]["sent"]), sent.tolist()
+    posting, sent = np.exp2(log_counts(sent[None], now, half_lives["people"]["sent"])[0]), sent.tolist()
     return {
         "asks": draft.asks,
         "words": len(draft.wording),
